@@ -1,0 +1,34 @@
+# Add CONFIG=config/paper.yaml, say, for another campaign.
+JOBS ?= 2
+DRIVER := PATH="$$PWD/.driver/bin:$$PATH"
+DEV := PATH="$$PWD/.dev/bin:$$PATH:$$PWD/.driver/bin"
+SNAKEMAKE := $(DRIVER) snakemake --profile profiles/local -j$(JOBS) $(if $(CONFIG),--configfile "$(CONFIG)")
+
+.PHONY: run report test lint bench
+
+run report: .driver/ready
+	$(SNAKEMAKE)
+	@$(DRIVER) pesweep summary
+
+test: .driver/ready .dev/ready
+	$(DEV) PESWEEP_DRIVER="$$PWD/.driver/bin" python -m pytest -n $(JOBS) $(TESTS)
+
+lint: .driver/ready .dev/ready
+	$(DEV) ruff check .
+	$(DEV) ruff format --check .
+	$(DEV) snakefmt --check Snakefile workflow
+	$(DEV) mypy
+	$(DRIVER) snakemake --lint
+
+bench: .dev/ready
+	$(DEV) PYTHONPATH=workflow python benchmarks/compare.py results/benchmarks.csv
+
+.driver/ready: envs/driver.yaml
+	@envs/create.sh $< .driver
+	$(DRIVER) conda config --system --set channel_priority strict
+	$(DRIVER) python -m pip install --quiet --no-deps --editable .
+	@touch $@
+
+.dev/ready: envs/dev.yaml
+	@envs/create.sh $< .dev
+	@touch $@

@@ -1,0 +1,12 @@
+# SchNetPack on a GPU. PyPI's PyTorch brings CUDA, and installs on a login node that has no GPU.
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - numpy=2.5.4
+  - pydantic=2.14.1
+  - pyyaml=6.0.3
+  - tqdm=4.70.1
+  - pip
+  - pip:
+      - torch==2.13.0
+      - schnetpack==2.2.0

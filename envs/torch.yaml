@@ -1,0 +1,12 @@
+# SchNetPack on the CPU. conda-forge's own SchNetPack does not solve.
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - numpy=2.5.4
+  - pydantic=2.14.1
+  - pyyaml=6.0.3
+  - tqdm=4.70.1
+  - pytorch-cpu=2.13.0
+  - pip
+  - pip:
+      - schnetpack==2.2.0

@@ -1,0 +1,80 @@
+"""One look for every figure, and how figures are saved."""
+
+import textwrap
+from dataclasses import dataclass
+from math import ceil
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pesweep.files import atomic
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE = COLOURS = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#E69F00",
+    "#56B4E9",
+    "#CC79A7",
+)
+GREY = "#666666"
+MARKERS, DASHES = "os^Dv<", ("-", "--", ":", "-.")
+
+mpl.rcParams.update(
+    {
+        "font.size": 9,
+        "axes.titlesize": 10,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "legend.fontsize": 8,
+        "lines.linewidth": 1.3,
+        "lines.markersize": 5,
+        "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    }
+)
+
+
+def panels(
+    count: int, most_columns: int = 3, size: tuple[float, float] = (3.4, 2.9), **sharing: Any
+) -> tuple[Figure, list[Axes]]:
+    rows = ceil(count / most_columns)
+    columns = ceil(count / rows)
+    figure = Figure((size[0] * columns, size[1] * rows + 0.3), layout="constrained")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+    for unused in axes[count:]:
+        unused.remove()
+    return figure, axes[:count]
+
+
+def shared_legend(figure: Figure, columns: int = 6) -> None:
+    entries = {
+        label: handle
+        for axes in figure.axes
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    columns = min(columns, int(figure.get_figwidth() / 1.5))
+    figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    caption: str
+    figure: Figure
+
+    def write(self, stem: Path, note: str) -> None:
+        """`note` says what budget the numbers come from. The PNG carries its own caption."""
+        footer = textwrap.fill(note, int(17 * self.figure.get_figwidth()))
+        self.figure.supxlabel(footer, fontsize=7, color=GREY)
+        metadata = {
+            ".png": {"Title": self.title, "Description": self.caption},
+            ".pdf": {"Title": self.title, "Subject": self.caption, "CreationDate": None},
+        }
+        for suffix, fields in metadata.items():
+            with atomic(stem.with_suffix(suffix)) as temporary:
+                self.figure.savefig(temporary, dpi=200, metadata=fields)

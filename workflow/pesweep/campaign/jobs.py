@@ -1,0 +1,191 @@
+"""What Snakemake's rules run: python -m pesweep.campaign.jobs RULE TARGET LOG [ARGUMENT ...]
+
+A job takes its settings from the resolved config beside its target, so editing a config while jobs
+are queued changes none of them. Each imports only what it needs, as it runs.
+"""
+
+import logging
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pesweep.campaign.plan import Campaign
+from pesweep.config.systems import Archive, Triatomic
+from pesweep.errors import PesweepError
+from pesweep.files import write_json, write_text
+from pesweep.tasks import Attempts, Task
+
+
+@dataclass(frozen=True)
+class Job:
+    campaign: Campaign
+    target: Path  # results/<campaign>/<study>/...
+    attempts: Attempts
+
+    @property
+    def study(self) -> str:
+        return self.target.parts[2]
+
+    @property
+    def system(self) -> str:
+        return self.target.parts[3]
+
+    def write_all(self, folder: str, items: Mapping[str, Any]) -> None:
+        plan = self.campaign.studies[self.study]
+        for name, item in items.items():
+            item.write(plan.folder / folder / name, plan.note())
+
+
+def record_plan(job: Job, origin: str) -> None:
+    job.campaign.record_plan(job.study, origin)
+
+
+def train_cells(job: Job) -> None:
+    from pesweep.studies.h2plus.cells import make_cells
+
+    plan, (kind, *name) = job.campaign.h2plus, job.target.with_suffix("").parts[3:]
+    cells = plan.cells_named("/".join(name))
+    make_cells(plan, cells, job.attempts)
+    if kind == "bundles":
+        write_json(job.target, {"cells": [str(plan.task(cell).path) for cell in cells]})
+
+
+def choose_audit(job: Job) -> None:
+    from pesweep.studies.h2plus.cells import read_cells
+    from pesweep.studies.h2plus.scores import Scores
+
+    plan = job.campaign.h2plus
+    scores = Scores(plan.config, read_cells(plan, plan.main_cells()))
+    write_json(job.target, {"ends": scores.audit_ends()})
+
+
+def train_autograd(job: Job) -> None:
+    plan = job.campaign.h2plus
+    task = plan.continuity_task()
+    if not task.done():
+        from pesweep.studies.h2plus.autograd import held_out_rmse
+
+        cells = plan.continuity_cells()
+        found = {"energy_rmse_hartree": held_out_rmse(plan.config.protocol, cells)}
+        columns = [cell.columns() for cell in cells]
+        write_json(task.path, {"fingerprint": task.fingerprint, "cells": columns} | found)
+
+
+def tabulate_h2plus(job: Job) -> None:
+    from pesweep.studies.h2plus.cells import read_cells
+    from pesweep.studies.h2plus.scores import Scores
+    from pesweep.studies.h2plus.tables import build_tables
+
+    plan = job.campaign.h2plus
+    records = read_cells(plan, plan.all_cells())
+    job.write_all("tables", build_tables(Scores(plan.config, records), records))
+
+
+def plot_h2plus(job: Job) -> None:
+    from pesweep.studies.h2plus.figures import build_figures
+
+    plan = job.campaign.h2plus
+    job.write_all("figures", build_figures(plan.config, plan.folder / "tables"))
+
+
+def judge_h2plus(job: Job) -> None:
+    from pesweep.studies.h2plus.verdict import write_verdict
+
+    write_verdict(job.campaign.h2plus, job.attempts, job.campaign.config.torch_checks, job.target)
+
+
+def fetch_archive(job: Job) -> None:
+    from pesweep.data.fetch import fetch
+
+    system = job.campaign.surfaces.systems[job.system]
+    assert isinstance(system, Archive)
+    fetch(job.system, system, job.target)
+
+
+def label_h3(job: Job) -> None:
+    from pesweep.data.bkmp2 import write_tables
+
+    system = job.campaign.surfaces.systems[job.system]
+    assert isinstance(system, Triatomic)
+    write_tables(system, job.target, job.target.with_name("bkmp2_relaxed_angle.csv.gz"))
+
+
+def build_dataset(job: Job) -> None:
+    from pesweep.studies.surfaces.making import make_dataset
+
+    make_dataset(job.campaign.surfaces, job.system)
+
+
+def train_fit(job: Job) -> None:
+    from pesweep.studies.surfaces.making import make_fit
+
+    plan = job.campaign.surfaces
+    fit = plan.fit_named(job.system, "/".join(job.target.parts[5:-1]))
+    if not plan.task(fit).done():
+        with job.attempts.making(plan.task(fit), f"train a fit of {job.system}"):
+            make_fit(plan, fit)
+
+
+def score_system(job: Job) -> None:
+    from pesweep.studies.surfaces import scoring
+
+    scoring.score_system(job.campaign.surfaces, job.system)
+
+
+def rescore_fits(job: Job) -> None:
+    from pesweep.studies.surfaces.rescoring import rescore
+
+    rescore(job.campaign.surfaces, job.target)
+
+
+def tabulate_surfaces(job: Job) -> None:
+    from pesweep.studies.surfaces.tables import build_tables
+
+    job.write_all("tables", build_tables(job.campaign.surfaces))
+
+
+def plot_surfaces(job: Job) -> None:
+    from pesweep.studies.surfaces.figures import build_figures
+
+    job.write_all("figures", build_figures(job.campaign.surfaces))
+
+
+def write_report(job: Job, snakemake_version: str) -> None:
+    from pesweep.campaign.report import render
+
+    write_text(job.target, render(job.campaign, snakemake_version))
+
+
+# These record an attempt for each cell or fit. Every other job is one attempt as a whole.
+TRAINERS = (train_cells, train_fit)
+STEPS: tuple[Callable[..., None], ...] = (
+    *(record_plan, write_report),
+    *(choose_audit, train_autograd, tabulate_h2plus, plot_h2plus, judge_h2plus),
+    *(fetch_archive, label_h3, build_dataset, score_system, rescore_fits),
+    *(tabulate_surfaces, plot_surfaces),
+)
+
+
+def run(rule: str, target: Path, log: str, *arguments: str) -> None:
+    if rule == "record_config":
+        write_text(target, *arguments[:1])
+        return
+    campaign = Campaign.stored(target.parts[1])
+    job = Job(campaign, target, Attempts(campaign.folder, log))
+    step = next(step for step in (*TRAINERS, *STEPS) if step.__name__ == rule)
+    if step in TRAINERS:
+        step(job)
+    else:
+        with job.attempts.making(Task(target, ""), rule.replace("_", " ")):
+            step(job, *arguments)
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("pesweep").setLevel(logging.INFO)
+    try:
+        run(sys.argv[1], Path(sys.argv[2]), *sys.argv[3:])
+    except PesweepError as error:
+        sys.exit(str(error))

@@ -1,0 +1,73 @@
+"""A config, and the folder of results that belongs to it."""
+
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from pesweep.config.campaign import Config, parse_config, read_config
+from pesweep.errors import PesweepError
+from pesweep.files import DamagedFileError, json_text, read_json, write_text
+from pesweep.studies.h2plus.plan import H2PlusPlan
+from pesweep.studies.surfaces.plan import SurfacesPlan
+
+RESULTS = Path("results")
+DERIVED = ("tables", "figures", "audit_ends.json", "verdict.json", "rescore.json")
+
+
+class Campaign:
+    def __init__(self, config: Config) -> None:
+        self.config, self.folder = config, RESULTS / config.name
+        self.config_path, self.report_path = self.folder / "config.yaml", self.folder / "report.html"
+        self.studies: dict[str, H2PlusPlan | SurfacesPlan] = {}
+        if config.h2plus:
+            self.h2plus = self.studies["h2plus"] = H2PlusPlan(config.h2plus, self.folder / "h2plus")
+        if config.surfaces:
+            self.surfaces = SurfacesPlan(config.surfaces, self.folder / "surfaces")
+            self.studies["surfaces"] = self.surfaces
+
+    @classmethod
+    def stored(cls, name: str) -> Self:
+        """The campaign as it was last run."""
+        path = RESULTS / name / "config.yaml"
+        if not path.is_file():
+            raise PesweepError(f"No campaign named {name} has run here: there is no {path}")
+        return cls(read_config(path))
+
+    def plan_text(self, study: str, origin: str) -> str:
+        """All that a study's tables rest on, and which config it is from."""
+        plan = self.studies[study]
+        rests_on = {"torch_checks": self.config.torch_checks, "sources": plan.sources()}
+        return json_text({"origin": origin, **rests_on, "config": plan.config.model_dump()})
+
+    def plan_is_current(self, study: str, origin: str) -> bool:
+        return holds(self.studies[study].folder / "plan.json", self.plan_text(study, origin))
+
+    def record_plan(self, study: str, origin: str) -> None:
+        """Write a study's plan. If it changed, first withdraw what was built on the old one."""
+        folder = self.studies[study].folder
+        if not self.plan_is_current(study, origin):
+            self.report_path.unlink(missing_ok=True)
+            for path in (folder / name for name in DERIVED):
+                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        write_text(folder / "plan.json", self.plan_text(study, origin))
+
+    def check_owner(self, origin: str) -> None:
+        """Refuse to replace what another config made under this name. Adding to it is fine."""
+        for study, plan in self.studies.items():
+            earlier: dict[str, Any] = {"origin": origin}
+            with suppress(FileNotFoundError, DamagedFileError):
+                earlier = read_json(plan.folder / "plan.json")
+            if earlier["origin"] == origin:
+                continue
+            theirs = Campaign(parse_config({study: earlier["config"]}, str(plan.folder / "plan.json")))
+            if not theirs.studies[study].settings() <= plan.settings():
+                raise PesweepError(
+                    f"{plan.folder} holds the results of {earlier['origin']}, which {origin} "
+                    "would replace. Give this config a `name` of its own. To replace them on "
+                    f"purpose, delete {plan.folder / 'plan.json'}."
+                )
+
+
+def holds(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes() == text.encode()

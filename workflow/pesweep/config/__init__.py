@@ -1,0 +1,1 @@
+"""A campaign's settings. The models in this package are the only place with defaults."""

@@ -1,0 +1,72 @@
+"""A whole config, and its errors in plain words."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import yaml
+from pydantic import Field, ValidationError, model_validator
+
+from pesweep.config.fields import Count, Nullable, Strict
+from pesweep.config.h2plus import H2Plus
+from pesweep.config.surfaces import Surfaces
+from pesweep.errors import PesweepError
+
+
+class Config(Strict):
+    name: Annotated[str, Field(pattern=r"^\w[\w.+-]*$", coerce_numbers_to_str=True)] = "default"
+    torch_checks: bool = True
+    max_job_minutes: Annotated[Count | None, Nullable] = None
+    h2plus: Annotated[H2Plus | None, Nullable] = H2Plus()
+    surfaces: Annotated[Surfaces | None, Nullable] = Surfaces()
+
+    @model_validator(mode="after")
+    def _check_any(self) -> Self:
+        if self.h2plus is None and self.surfaces is None:
+            raise ValueError("h2plus and surfaces are both null, so there is nothing to run")
+        return self
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(
+            self.model_dump(), sort_keys=False, default_flow_style=None, allow_unicode=True
+        )
+
+
+def parse_config(settings: Mapping[str, Any], origin: str = "the config") -> Config:
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
+        raise PesweepError(f"Cannot use {origin}:{problems}") from None
+
+
+def read_config(path: Path) -> Config:
+    return parse_config(yaml.safe_load(path.read_bytes()), str(path))
+
+
+def _describe(problem: Any) -> str:
+    place = "".join(f"[{x}]" if isinstance(x, int) else f".{x}" for x in problem["loc"])
+    place = place.removeprefix(".") or "top level"
+    if problem["type"] == "extra_forbidden":
+        known = _keys_at(problem["loc"][:-1])
+        close = get_close_matches(str(problem["loc"][-1]), known, n=1)
+        hint = f"did you mean {close[0]}?" if close else f"the keys here are {', '.join(known)}"
+        return f"{place}: unknown key; {hint}"
+    message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    message = message.replace("a valid tuple", "a list").split(" or instance of")[0]
+    shown = "" if isinstance(problem["input"], dict) else f" (got {problem['input']!r})"
+    return f"{place}: {message}{shown}"
+
+
+def _keys_at(place: tuple[int | str, ...]) -> list[str]:
+    schema = Config.model_json_schema()
+
+    def follow(node: dict[str, Any]) -> dict[str, Any]:
+        node = node.get("anyOf", [node])[0]
+        return dict(schema["$defs"][node["$ref"].split("/")[-1]]) if "$ref" in node else node
+
+    node = schema
+    for step in place:
+        node = follow(node["items"] if isinstance(step, int) else node["properties"][step])
+    return list(node["properties"])

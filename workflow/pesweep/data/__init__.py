@@ -1,0 +1,1 @@
+"""Datasets: sampled, read and partitioned."""

@@ -1,0 +1,1 @@
+"""SIMD types and maths for Numba. No other package touches LLVM."""

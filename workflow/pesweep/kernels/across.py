@@ -1,0 +1,58 @@
+"""Operations that cross lanes. Both are rounds of one shuffle: even lanes apart from odd ones."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from pesweep.kernels.emit import components, from_components, shuffle
+from pesweep.kernels.lanes import Lanes, pack, unpack
+from pesweep.kernels.memory import Place, View
+
+
+def _every_other(builder: ir.IRBuilder, vectors: Sequence[Any], first: int) -> list[ir.Value]:
+    vector = vectors[0].type
+    padded = [*vectors, vector(None)]
+    picks = range(first, 2 * vector.count, 2)
+    return [shuffle(builder, *padded[i : i + 2], picks) for i in range(0, len(vectors), 2)]  # type: ignore[call-arg]
+
+
+def _rounds(vectors: Sequence[Any]) -> range:
+    return range(vectors[0].type.count.bit_length() - 1)
+
+
+@intrinsic
+def transpose(_context: Any, square: Lanes) -> Any:
+    """Swap lanes and features, in a tile with as many features as lanes."""
+
+    def emit(context: Any, builder: ir.IRBuilder, _signature: Any, values: Any) -> ir.Value:
+        turned = []
+        for part in components(unpack(context, builder, square, values[0], square.real)):
+            vectors = part.parts
+            for _ in _rounds(vectors):
+                vectors = _every_other(builder, vectors, 0) + _every_other(builder, vectors, 1)
+            turned.append(part.like(vectors))
+        return pack(builder, from_components(turned), square)
+
+    return square(square), emit
+
+
+@intrinsic
+def add_lanes(_context: Any, row: View, index: Any, addend: Lanes) -> Any:
+    """Add each feature's sum over the lanes to the scalars `row[index]`."""
+
+    def emit(context: Any, builder: ir.IRBuilder, _signature: Any, values: Any) -> Any:
+        (part,) = components(unpack(context, builder, addend, values[2], addend.real))
+        vectors = part.parts
+        for _ in _rounds(vectors):
+            even, odd = (part.like(_every_other(builder, vectors, first)) for first in (0, 1))
+            vectors = (even + odd).parts
+        sums = shuffle(builder, vectors[0], vectors[0], range(addend.count))
+        start = Place(row.layout, index).locate(context, builder, *values[:2])
+        pointer, align = builder.bitcast(start, sums.type.as_pointer()), addend.real.itemsize
+        builder.store(builder.fadd(builder.load(pointer, align=align), sums), pointer, align=align)
+        return context.get_dummy_value()
+
+    return types.none(row, index, addend), emit

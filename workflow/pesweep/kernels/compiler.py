@@ -1,0 +1,60 @@
+"""Compile kernels, and keep each variant on disk for every later job on the same kind of CPU."""
+
+import logging
+import os
+import time
+from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any
+
+import llvmlite.binding
+import numba
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from pesweep.fingerprint import code_fingerprint, fingerprint
+from pesweep.kernels.tiles import cpu_features
+
+log = logging.getLogger(__name__)
+
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A function that only other kernels call."""
+    return numba.njit(function, no_cpython_wrapper=True, **OPTIONS)
+
+
+def entry_point(function: Callable[..., Any]) -> Any:
+    """A kernel that Python calls. Each combination of argument types is a variant."""
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return _variant(function, tuple(map(numba.typeof, arguments)))(*arguments)
+
+    return call
+
+
+@cache
+def _variant(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
+    # Numba's own cache overlooks changes in called modules, and two jobs that save different
+    # variants at once can cross their index entries. A folder for each variant rules out both.
+    cpu = numba.config.CPU_NAME or llvmlite.binding.get_host_cpu_name()
+    key = fingerprint(
+        code_fingerprint(function.__module__), numba.__version__, cpu_features(), str(signature)
+    )
+    root = Path(os.environ.get("PESWEEP_CACHE") or user_cache_path("pesweep"))
+    folder = root / cpu / f"{function.__name__}-{key}"
+    folder.mkdir(parents=True, exist_ok=True)
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        dispatcher = numba.njit(function, cache=True, **OPTIONS)
+    finally:
+        numba.config.CACHE_DIR = usual
+    with FileLock(folder / "lock"):  # the second job waits, then loads the first one's work
+        begin = time.perf_counter()
+        compiled = dispatcher.compile(signature)
+    if not dispatcher.stats.cache_hits:
+        log.info("compiled %s for %s in %.1f s", folder.name, cpu, time.perf_counter() - begin)
+    return compiled

@@ -1,0 +1,157 @@
+"""Numbers that emit LLVM instructions when Python does arithmetic on them.
+
+They exist only while a kernel compiles, and let `maths.py` be written as formulas.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+
+from pesweep.kernels.layout import lane_count
+
+INDEX = ir.IntType(32)
+
+
+def vector_type(real: np.dtype) -> ir.VectorType:
+    element = ir.FloatType() if real == np.float32 else ir.DoubleType()
+    return ir.VectorType(element, lane_count(real))
+
+
+def shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, picks: Sequence[int]) -> ir.Value:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(INDEX, len(picks)), list(picks)))
+
+
+def splat(builder: ir.IRBuilder, real: np.dtype, scalar: ir.Value) -> ir.Value:
+    first = builder.insert_element(vector_type(real)(None), scalar, INDEX(0))
+    return shuffle(builder, first, first, [0] * lane_count(real))
+
+
+class Arithmetic:
+    """The operators that follow from addition, multiplication and negation."""
+
+    def __add__(self, other: Any) -> Any:
+        raise NotImplementedError
+
+    def __mul__(self, other: Any) -> Any:
+        raise NotImplementedError
+
+    def __neg__(self) -> Self:
+        raise NotImplementedError
+
+    def __radd__(self, other: Any) -> Any:
+        return self + other
+
+    def __rmul__(self, other: Any) -> Any:
+        return self * other
+
+    def __sub__(self, other: Any) -> Any:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Any:
+        return -self + other
+
+
+@dataclass(frozen=True)
+class Vectors(Arithmetic):
+    """One or more SIMD vectors. A single vector broadcasts against several."""
+
+    builder: ir.IRBuilder
+    real: np.dtype
+    parts: Sequence[ir.Value]
+
+    def like(self, parts: Sequence[ir.Value]) -> Vectors:
+        return Vectors(self.builder, self.real, parts)
+
+    def constant(self, value: float) -> Vectors:
+        return self.like([vector_type(self.real)(float(self.real.type(value)))])
+
+    def map(self, emit: Callable[..., ir.Value], *others: Vectors | float) -> Vectors:
+        operands = [x if isinstance(x, Vectors) else self.constant(x) for x in (self, *others)]
+        count = max(len(x.parts) for x in operands)
+        return self.like(
+            [emit(*(x.parts[i % len(x.parts)] for x in operands)) for i in range(count)]
+        )
+
+    def call(self, intrinsic: str) -> Vectors:
+        vector = vector_type(self.real)
+        name = f"llvm.{intrinsic}.v{vector.count}f{8 * self.real.itemsize}"
+        signature = ir.FunctionType(vector, [vector])
+        function = cgutils.get_or_insert_function(self.builder.module, signature, name)
+        return self.map(lambda x: self.builder.call(function, [x]))
+
+    def _binary(self, instruction: Callable[..., ir.Value], other: Any) -> Any:
+        if isinstance(other, Dual):
+            return NotImplemented
+        # Fused multiply-adds are allowed; reordering is not, so results repeat to the bit.
+        return self.map(lambda a, b: instruction(a, b, flags=["contract"]), other)
+
+    def __add__(self, other: Any) -> Any:
+        return self._binary(self.builder.fadd, other)
+
+    def __mul__(self, other: Any) -> Any:
+        return self._binary(self.builder.fmul, other)
+
+    def __truediv__(self, other: Any) -> Any:
+        return self._binary(self.builder.fdiv, other)
+
+    def __rtruediv__(self, other: float) -> Any:
+        return self.constant(other) / self
+
+    def __neg__(self) -> Vectors:
+        return self.map(self.builder.fneg)
+
+    def __abs__(self) -> Vectors:
+        return self.call("fabs")
+
+    def if_below(
+        self, limit: Vectors | float, then: Vectors | float, otherwise: Vectors | float
+    ) -> Vectors:
+        def choose(x: ir.Value, bound: ir.Value, yes: ir.Value, no: ir.Value) -> ir.Value:
+            return self.builder.select(self.builder.fcmp_ordered("<", x, bound), yes, no)
+
+        return self.map(choose, limit, then, otherwise)
+
+    def shift_bits_left(self, places: int) -> Vectors:
+        vector = vector_type(self.real)
+        bits = ir.VectorType(ir.IntType(8 * self.real.itemsize), vector.count)
+        cast = self.builder.bitcast
+        return self.map(lambda x: cast(self.builder.shl(cast(x, bits), bits(places)), vector))
+
+
+@dataclass(frozen=True)
+class Dual(Arithmetic):
+    """value + ε · tangent, where ε² = 0."""
+
+    value: Vectors
+    tangent: Vectors
+
+    def __add__(self, other: Any) -> Dual:
+        if isinstance(other, Dual):
+            return Dual(self.value + other.value, self.tangent + other.tangent)
+        return Dual(self.value + other, self.tangent)
+
+    def __mul__(self, other: Any) -> Dual:
+        if isinstance(other, Dual):
+            tangent = self.value * other.tangent + self.tangent * other.value
+            return Dual(self.value * other.value, tangent)
+        return Dual(self.value * other, self.tangent * other)
+
+    def __neg__(self) -> Dual:
+        return Dual(-self.value, -self.tangent)
+
+
+Number = Vectors | Dual
+
+
+def components(number: Number) -> list[Vectors]:
+    return [number.value, number.tangent] if isinstance(number, Dual) else [number]
+
+
+def from_components(parts: Sequence[Vectors]) -> Number:
+    return Dual(*parts) if len(parts) == 2 else parts[0]

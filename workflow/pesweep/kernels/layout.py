@@ -1,0 +1,46 @@
+"""NumPy dtypes that lay out a kernel's named arrays, and the memory that holds them."""
+
+from math import ceil
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+# One AVX-512 register, and one cache line. LLVM splits a vector to fit AVX2 or NEON.
+VECTOR_BYTES = 64
+
+
+def lane_count(real: DTypeLike) -> int:
+    return VECTOR_BYTES // np.dtype(real).itemsize
+
+
+def lanes(real: DTypeLike, dual: bool = False) -> np.dtype:
+    """One number for each sample of a group; with `dual`, one dual number."""
+    parts = ["value", "tangent"] if dual else ["value"]
+    return np.dtype([(part, real, (lane_count(real),)) for part in parts])
+
+
+def is_lanes(dtype: np.dtype) -> bool:
+    return dtype.names in (("value",), ("value", "tangent"))
+
+
+def array(element: DTypeLike, *shape: int) -> np.dtype:
+    return np.dtype((element, shape))
+
+
+def record(**fields: DTypeLike) -> np.dtype:
+    """Named fields, each starting on a vector boundary."""
+    sizes = [ceil(np.dtype(f).itemsize / VECTOR_BYTES) * VECTOR_BYTES for f in fields.values()]
+    return np.dtype(
+        {
+            "names": list(fields),
+            "formats": list(fields.values()),
+            "offsets": [sum(sizes[:i]) for i in range(len(sizes))],
+            "itemsize": sum(sizes),
+        }
+    )
+
+
+def aligned_zeros(dtype: np.dtype, count: int) -> Any:
+    raw = np.zeros(count * dtype.itemsize + VECTOR_BYTES, np.uint8)
+    return np.frombuffer(raw.data, dtype, count, offset=-raw.ctypes.data % VECTOR_BYTES)

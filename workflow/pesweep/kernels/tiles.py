@@ -1,0 +1,57 @@
+"""Tiles: runs of neighbouring features that a kernel keeps in registers together."""
+
+import operator
+from typing import Any
+
+import llvmlite.binding
+import numba
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+from pesweep.kernels.lanes import declare
+
+
+class Tile(types.Type):
+    """An index for `size` features. Its value is the first of them."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        super().__init__(f"tile({size})")
+
+
+@register_model(Tile)
+class _TileModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Tile) -> None:
+        super().__init__(manager, kind, cgutils.intp_t)
+
+
+def cpu_features() -> str:
+    """The instructions that Numba compiles for: this CPU's, unless its settings name others."""
+    named = numba.config.CPU_FEATURES
+    return llvmlite.binding.get_host_cpu_features().flatten() if named is None else named
+
+
+@intrinsic
+def tiles(_context: Any, view: Any) -> Any:
+    """Equal tiles that cover the last axis of `view`. Their size never changes a result."""
+    length = view.layout.shape[-1]
+    most = 8 if "+avx512f" in cpu_features() else 4  # what leaves registers for the operands
+    size = max(n for n in range(1, most + 1) if length % n == 0)
+    starts = [cgutils.intp_t(start) for start in range(0, length, size)]
+    result = types.UniTuple(Tile(size), len(starts))
+    return result(view), lambda context, builder, *_: context.make_tuple(builder, result, starts)
+
+
+@intrinsic
+def whole(_context: Any, view: Any) -> Any:
+    """One tile for all of the first axis of `view`."""
+    return Tile(view.layout.shape[0])(view), lambda *_: cgutils.intp_t(0)
+
+
+@lower_builtin(operator.add, Tile, types.intp)
+def _shift(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    return builder.add(*values)
+
+
+declare(operator.add, lambda a, b: a if isinstance(a, Tile) and b == types.intp else None)

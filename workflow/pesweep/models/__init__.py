@@ -1,0 +1,1 @@
+"""The networks: one module or package a model."""

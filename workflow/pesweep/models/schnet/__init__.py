@@ -1,0 +1,1 @@
+"""SchNet. `reference` defines it in PyTorch; `kernel` is the fast path held to that."""

@@ -1,0 +1,149 @@
+"""SchNet's energies, forces and loss gradient for one group of samples.
+
+Forces need no second derivation. A plain pass gives E and ∂E/∂d for each pair distance d, and from
+those a = ∂loss/∂E and t = ∂loss/∂(∂E/∂d). The same passes then run on dual numbers, with inputs
+d + εt and the backward seed 1 + εa. The ε part of that gradient is the gradient of the loss.
+"""
+
+from typing import Any
+
+from pesweep.kernels.compiler import entry_point, kernel
+from pesweep.kernels.lanes import Lanes
+from pesweep.kernels.maths import dual, root, tangent_of, value_of
+from pesweep.kernels.memory import View, lanes_in
+from pesweep.kernels.tiles import tiles
+from pesweep.models.schnet.network import backward, forward
+from pesweep.models.schnet.radial import add_radial_gradient, expand
+
+
+@kernel
+def _load(group: View, lane: int, frames: Any, frame: int) -> None:
+    for atom in range(len(group)):
+        for axis in range(3):
+            group[atom, axis, lane] = frames[frame, atom, axis]
+
+
+@kernel
+def _measure(work: View) -> None:
+    """Each pair's distance, and the direction from its second atom to its first."""
+    for pair in range(len(work.distances)):
+        i, j = work.net.first[pair], work.net.second[pair]
+        squared = 0.0
+        for axis in range(3):
+            difference = work.positions[i, axis] - work.positions[j, axis]
+            work.directions[pair, axis] = difference
+            squared += difference * difference
+        work.distances[pair] = root(squared)
+        for axis in range(3):
+            work.directions[pair, axis] /= work.distances[pair]
+
+
+@kernel
+def _energy(weights: View, work: View, tape: View) -> Lanes:
+    _measure(work)
+    expansion = work.expansion
+    for pair in range(len(tape.radial)):
+        expand(work.net, weights.radial, expansion, pair, work.distances[pair])
+        for tile in tiles(tape.radial):
+            tape.radial[pair, tile] = value_of(expansion.by_feature[pair, tile])
+    return forward(work.net, weights, tape)
+
+
+@kernel
+def _forces(weights: View, work: View, tape: View) -> None:
+    """Fill `work.forces`, after `_energy`."""
+    net, by_feature = work.net, work.expansion.by_feature
+    backward(net, weights, tape, 1.0, None)
+    for atom in range(len(work.forces)):
+        for axis in range(3):
+            work.forces[atom, axis] = 0.0
+    for pair in range(len(by_feature)):
+        slope = 0.0
+        for column in range(len(by_feature[pair])):
+            slope += tape.d_radial[pair, column] * tangent_of(by_feature[pair, column])
+        for axis in range(3):
+            work.forces[net.first[pair], axis] -= slope * work.directions[pair, axis]
+            work.forces[net.second[pair], axis] += slope * work.directions[pair, axis]
+
+
+@kernel
+def _perturb_distances(work: View, dual_tape: View) -> None:
+    """Find each pair's t from the force errors, and start the dual pass at d + εt."""
+    by_feature = work.expansion.by_feature
+    for pair in range(len(work.pulls)):
+        i, j = work.net.first[pair], work.net.second[pair]
+        along = 0.0
+        for axis in range(3):
+            error_i = work.forces[i, axis] - work.labels[i, axis]
+            error_j = work.forces[j, axis] - work.labels[j, axis]
+            along += (error_j - error_i) * work.directions[pair, axis]
+        work.pulls[pair] = 2 / len(work.forces) * work.share[0] * along
+        # The radial layer ran on d + ε, and is linear in the tangent.
+        for tile in tiles(by_feature):
+            z = by_feature[pair, tile]
+            dual_tape.radial[pair, tile] = dual(value_of(z), work.pulls[pair] * tangent_of(z))
+
+
+@kernel
+def _pull_radial(work: View, d_radial: View) -> None:
+    """The basis lacks the factor t. In the ε part of basis · d_radial, it can go on the partner."""
+    for pair in range(len(d_radial)):
+        for tile in tiles(d_radial):
+            d_z = d_radial[pair, tile]
+            d_radial[pair, tile] = dual(work.pulls[pair] * value_of(d_z), tangent_of(d_z))
+
+
+@kernel
+def add_gradient(
+    weights: View,
+    gradient: View,
+    work: View,
+    tapes: tuple[View, View],
+    positions: Any,
+    energies: Any,
+    forces: Any | None,
+    batch: Any,
+    rho: float,
+) -> None:
+    """Add the gradient of the mean of ρ · (energy error)² + |force errors|² / atoms on `batch`."""
+    tape, gradient_tape = tapes  # a plain and a dual tape with forces; without, one tape twice
+    lanes = lanes_in(weights)
+    for start in range(0, len(batch), lanes):
+        for lane in range(lanes):
+            frame = batch[min(start + lane, len(batch) - 1)]
+            work.share[0, lane] = (start + lane < len(batch)) / len(batch)
+            work.energy[0, lane] = energies[frame]
+            _load(work.positions, lane, positions, frame)
+            if forces is not None:
+                _load(work.labels, lane, forces, frame)
+        seed = 2 * rho * work.share[0] * (_energy(weights, work, tape) - work.energy[0])
+        if forces is not None:
+            _forces(weights, work, tape)
+            _perturb_distances(work, gradient_tape)
+            forward(work.net, weights, gradient_tape)
+            seed = dual(1.0, seed)
+        backward(work.net, weights, gradient_tape, seed, gradient)
+        if forces is not None:
+            _pull_radial(work, gradient_tape.d_radial)
+        add_radial_gradient(gradient.radial, work.expansion, gradient_tape.d_radial)
+
+
+@entry_point
+def predict(
+    weights: View, work: View, tape: View, positions: Any, energies: Any, forces: Any | None
+) -> None:
+    """Fill `energies`, about their mean, and `forces` if given."""
+    lanes = lanes_in(weights)
+    for start in range(0, len(positions), lanes):
+        count = min(lanes, len(positions) - start)
+        for lane in range(lanes):
+            _load(work.positions, lane, positions, start + min(lane, count - 1))
+        work.energy[0] = _energy(weights, work, tape)
+        for lane in range(count):
+            energies[start + lane] = work.energy[0, lane]
+        if forces is not None:
+            _forces(weights, work, tape)
+            for lane in range(count):
+                for atom in range(len(work.forces)):
+                    for axis in range(3):
+                        forces[start + lane, atom, axis] = work.forces[atom, axis, lane]

@@ -1,0 +1,52 @@
+"""The first filter layer of every block: Gaussians of a distance, times a weight matrix.
+
+Only a window of Gaussians counts at any distance, and each sample has its own. So this one layer
+works sample by sample with the features in the lanes, and transposes to meet the network.
+"""
+
+from pesweep.kernels.across import transpose
+from pesweep.kernels.compiler import kernel
+from pesweep.kernels.lanes import Lanes
+from pesweep.kernels.maths import clip, exp, floor, last_part
+from pesweep.kernels.memory import View
+from pesweep.kernels.tiles import tiles, whole
+
+
+@kernel
+def expand(net: View, layer: View, expansion: View, pair: int, distance: Lanes) -> None:
+    """Fill `by_feature[pair]`. If that holds dual numbers, their tangents are slopes by distance."""
+    basis, by_sample = expansion.basis[pair], expansion.by_sample
+    start = floor(distance * (1 / net.spacing)) - (len(basis) // 2 - 1)
+    start = clip(start, 0, len(layer.weight) - len(basis))
+    expansion.start[pair] = start
+    for k in range(len(basis)):
+        offset = distance + expansion.epsilon - (start + k) * net.spacing
+        basis[k] = exp(-net.gamma * offset * offset)
+    for sample in range(len(by_sample)):
+        first = int(expansion.start[pair, sample])
+        for tile in tiles(by_sample):
+            total = layer.bias[tile]
+            for k in range(len(basis)):
+                total += basis[k, sample] * layer.weight[first + k, tile]
+            by_sample[sample, tile] = total
+    square = whole(by_sample)
+    for chunk in range(len(layer.bias)):
+        columns = square + chunk * len(by_sample)
+        expansion.by_feature[pair, columns] = transpose(by_sample[square, chunk])
+
+
+@kernel
+def add_radial_gradient(gradient: View, expansion: View, d_radial: View) -> None:
+    by_sample = expansion.by_sample
+    square = whole(by_sample)
+    for pair in range(len(d_radial)):
+        basis = expansion.basis[pair]
+        for chunk in range(len(gradient.bias)):
+            by_sample[square, chunk] = transpose(d_radial[pair, square + chunk * len(by_sample)])
+        for sample in range(len(by_sample)):
+            first = int(expansion.start[pair, sample])
+            for tile in tiles(by_sample):
+                d_output = by_sample[sample, tile]
+                gradient.bias[tile] += last_part(d_output)
+                for k in range(len(basis)):
+                    gradient.weight[first + k, tile] += last_part(basis[k, sample] * d_output)

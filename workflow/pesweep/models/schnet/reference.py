@@ -1,0 +1,138 @@
+"""The paper's SchNet, built from SchNetPack's parts. The kernels are tested against this.
+
+SchNetPack's stock model differs in three ways, each undone here: it has a cutoff envelope, its
+Gaussians are as wide as their spacing, and its filter network has one activation.
+"""
+
+from typing import Any
+
+import numpy as np
+import schnetpack as spk
+import torch
+from numpy.typing import NDArray
+from schnetpack import properties
+from torch import Tensor, nn
+
+from pesweep.models.schnet.architecture import Weights
+from pesweep.models.schnet.model import SchNet
+
+ACTIVATIONS = {
+    "shifted_softplus": spk.nn.shifted_softplus,
+    "swish": nn.functional.silu,
+    "softplus": nn.functional.softplus,
+}
+FRAMES_AT_ONCE = 1024
+
+
+class NoEnvelope(nn.Module):
+    cutoff = float("inf")
+
+    def forward(self, distances: Tensor) -> Tensor:
+        return torch.ones_like(distances)
+
+
+class TorchSchNet(nn.Module):
+    """Energies about their mean, and forces, for a batch of frames of one molecule."""
+
+    def __init__(self, model: SchNet, dtype: torch.dtype = torch.float64) -> None:
+        super().__init__()
+        net, activation = model.architecture, ACTIVATIONS[model.architecture.activation]
+        self.model = model
+        basis = spk.nn.GaussianRBF(net.gaussians, net.reach_bohr)
+        basis.offsets = torch.linspace(0, net.reach_bohr, net.gaussians, dtype=torch.float64)
+        basis.widths = torch.full_like(basis.offsets, (2 * net.gamma) ** -0.5)
+        self.distances = spk.atomistic.PairwiseDistances()
+        self.representation = spk.representation.SchNet(
+            net.width,
+            net.blocks,
+            basis,
+            NoEnvelope(),
+            activation=activation,
+            nuclear_embedding=nn.Embedding(len(net.elements), net.width),
+        )
+        for block in self.representation.interactions:
+            block.filter_network[1].activation = activation
+        self.atomwise = spk.atomistic.Atomwise(
+            net.width, n_hidden=net.width // 2, activation=activation, output_key=properties.energy
+        )
+        self.to(dtype)
+        self._indices: dict[int, dict[str, Tensor]] = {}
+        with torch.no_grad():
+            for name, tensors in self.named().items():
+                stacked = model.weights[name].reshape(len(tensors), *tensors[0].shape)
+                for tensor, values in zip(tensors, stacked, strict=True):
+                    tensor.copy_(torch.from_numpy(values))
+
+    def named(self, part: str = "data") -> dict[str, list[Tensor]]:
+        """Views of each named weight (or with "grad", its gradient), one for each block."""
+        blocks = self.representation.interactions
+        layers = {
+            "radial": [block.filter_network[0] for block in blocks],
+            "filter": [block.filter_network[1] for block in blocks],
+            "project": [block.in2f for block in blocks],
+            "mix": [block.f2out[0] for block in blocks],
+            "update": [block.f2out[1] for block in blocks],
+            "head": [self.atomwise.outnet[0]],
+            "output": [self.atomwise.outnet[1]],
+        }
+        named = {"embedding": [getattr(self.representation.embedding.weight, part)]}
+        for name, group in layers.items():
+            named[f"{name}_weight"] = [getattr(layer.weight, part).T for layer in group]
+            if name != "project":
+                named[f"{name}_bias"] = [getattr(layer.bias, part) for layer in group]
+        return named
+
+    def arrays(self, part: str = "data") -> Weights:
+        named, shapes = self.named(part), self.model.architecture.shapes()
+        return {n: torch.stack(named[n]).cpu().numpy().reshape(shapes[n]) for n in shapes}
+
+    def _topology(self, frames: int, device: torch.device) -> dict[str, Tensor]:
+        """Every ordered pair of each frame, in SchNetPack's flat batch format."""
+        if frames not in self._indices:
+            net = self.model.architecture
+            atoms = len(net.numbers)
+            i, j = np.nonzero(~np.eye(atoms, dtype=bool))
+            first = atoms * np.arange(frames)[:, None]
+            indices = {
+                properties.Z: np.tile([net.elements.index(z) for z in net.numbers], frames),
+                properties.idx_i: (first + i).ravel(),
+                properties.idx_j: (first + j).ravel(),
+                properties.idx_m: np.arange(frames).repeat(atoms),
+                properties.offsets: np.zeros((1, 3), np.float32),
+            }
+            self._indices[frames] = {k: torch.tensor(x, device=device) for k, x in indices.items()}
+        return self._indices[frames]
+
+    def forward(self, positions: Tensor, forces: bool) -> tuple[Tensor, Tensor | None]:
+        positions = positions.detach().requires_grad_(forces)
+        batch = self._topology(len(positions), positions.device)
+        batch = batch | {properties.R: positions.reshape(-1, 3)}
+        outputs = self.atomwise(self.representation(self.distances(batch)))
+        energies = self.model.scale_ev * outputs[properties.energy]
+        if not forces:
+            return energies, None
+        (slopes,) = torch.autograd.grad(energies.sum(), positions, create_graph=self.training)
+        return energies, -slopes
+
+    def loss(self, positions: Tensor, energies: Tensor, forces: Tensor | None, rho: float) -> Tensor:
+        """`energies` are about their mean. Without `forces`, ρ plays no part."""
+        predicted, predicted_forces = self(positions, forces is not None)
+        loss: Tensor = (predicted - energies).square().mean()
+        if forces is not None:
+            loss = rho * loss + (predicted_forces - forces).square().sum(-1).mean()
+        return loss
+
+    def predict(
+        self, positions: NDArray[Any], forces: bool
+    ) -> tuple[NDArray[np.float64], NDArray[Any] | None]:
+        """Total energies, and forces if asked for."""
+        frames = torch.tensor(positions).to(next(self.parameters()))
+        self.eval()
+        with torch.set_grad_enabled(forces):
+            parts = [
+                [x if x is None else x.detach().cpu() for x in self(chunk, forces)]
+                for chunk in frames.split(FRAMES_AT_ONCE)
+            ]
+        self.train()
+        energies = torch.cat([part[0] for part in parts]).double().numpy() + self.model.mean_ev
+        return energies, torch.cat([part[1] for part in parts]).numpy() if forces else None

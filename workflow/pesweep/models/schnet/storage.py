@@ -1,0 +1,123 @@
+"""The memory that the SchNet kernels work in, and weights copied into and out of it."""
+
+from math import ceil, log, sqrt
+from typing import Any
+
+import numpy as np
+
+from pesweep.kernels.layout import array, lane_count, lanes, record
+from pesweep.kernels.memory import Memory
+from pesweep.models.schnet.architecture import BLOCK_LAYERS, Architecture, Weights
+
+
+def _chunks(net: Architecture, real: np.dtype) -> int:
+    """The radial layers of all blocks lie side by side in the lanes of this many vectors."""
+    return ceil(net.blocks * net.width / lane_count(real))
+
+
+def window(net: Architecture, real: np.dtype) -> int:
+    """How many Gaussians around a distance count. Each of the rest is below rounding."""
+    reach = sqrt(-log(np.finfo(real).eps / 4) / net.gamma)
+    return min(net.gaussians, 2 * ceil(reach * (net.gaussians - 1) / net.reach_bohr))
+
+
+def weights_layout(net: Architecture, real: np.dtype) -> np.dtype:
+    def dense(inputs: int, outputs: int) -> np.dtype:
+        return record(weight=array(real, inputs, outputs), bias=array(real, outputs))
+
+    chunks, width = _chunks(net, real), net.width
+    block = record(**dict.fromkeys(BLOCK_LAYERS, dense(width, width)))
+    return record(
+        # A row for each atom is always enough, and lets molecules of one size share a kernel.
+        embedding=array(real, len(net.numbers), width),
+        radial=record(
+            weight=array(lanes(real), net.gaussians, chunks), bias=array(lanes(real), chunks)
+        ),
+        blocks=array(block, net.blocks),
+        head=dense(width, width // 2),
+        output=dense(width // 2, 1),
+    )
+
+
+def _views(net: Architecture, stored: Any) -> Weights:
+    """The named weights, as writable views of a record in `weights_layout`."""
+    views = {"embedding": stored["embedding"][: len(net.elements)]}
+    for part in ("weight", "bias"):
+        vectors = stored["radial"][part]["value"]
+        columns = vectors.reshape(*vectors.shape[:-2], -1)[..., : net.blocks * net.width]
+        by_block = columns.reshape(*columns.shape[:-1], net.blocks, net.width, copy=False)
+        views[f"radial_{part}"] = np.moveaxis(by_block, -2, 0)
+        views |= {f"{name}_{part}": stored["blocks"][name][part] for name in BLOCK_LAYERS}
+        views |= {f"{name}_{part}": stored[name][part] for name in ("head", "output")}
+    return {name: views[name] for name in net.shapes()}
+
+
+def read_weights(net: Architecture, stored: Any) -> Weights:
+    return {name: view.copy() for name, view in _views(net, stored).items()}
+
+
+def write_weights(net: Architecture, stored: Any, weights: Weights) -> None:
+    for name, view in _views(net, stored).items():
+        view[...] = weights[name]
+
+
+def new_tape(net: Architecture, real: np.dtype, dual: bool = False) -> Memory:
+    """What a forward pass leaves for the backward pass, and that one's scratch (`d_`)."""
+    number, columns = lanes(real, dual), _chunks(net, real) * lane_count(real)
+    pair_rows = array(number, len(net.pairs), net.width)
+    atom_rows = array(number, len(net.numbers), net.width)
+    head_rows = array(number, len(net.numbers), net.width // 2)
+    block = record(
+        **dict.fromkeys(["hidden", "hidden_slope", "filters", "filters_slope"], pair_rows),
+        **dict.fromkeys(["projected", "messages", "mixed", "mixed_slope"], atom_rows),
+    )
+    tape = record(
+        **dict.fromkeys(["radial", "d_radial"], array(number, len(net.pairs), columns)),
+        features=array(number, net.blocks + 1, len(net.numbers), net.width),
+        blocks=array(block, net.blocks),
+        **dict.fromkeys(["head", "head_slope", "d_head"], head_rows),
+        **dict.fromkeys(["atom_energies", "d_atom_energies"], array(number, len(net.numbers), 1)),
+        **dict.fromkeys(["d_features", "d_mixed", "d_messages", "d_projected"], atom_rows),
+        **dict.fromkeys(["d_filters", "d_hidden"], pair_rows),
+    )
+    return Memory(tape)
+
+
+def new_workspace(net: Architecture, real: np.dtype, scale: float, forces: bool) -> Memory:
+    """Room for one group of samples. With `forces`, the radial basis carries its slope."""
+    number, pairs, chunks = lanes(real), len(net.pairs), _chunks(net, real)
+    radial_number = lanes(real, dual=forces)
+    constants = {
+        "element": [net.elements.index(z) for z in net.numbers],
+        "first": [i for i, _ in net.pairs],
+        "second": [j for _, j in net.pairs],
+        "swish": int(net.activation == "swish"),
+        "shift": log(2) * (net.activation == "shifted_softplus"),
+        "spacing": net.reach_bohr / (net.gaussians - 1),
+        "gamma": net.gamma,
+        "scale": scale,
+    }
+    arrays = {name: np.asarray(value) for name, value in constants.items()}
+    expansion = record(
+        start=array(number, pairs),
+        epsilon=radial_number,
+        basis=array(radial_number, pairs, window(net, real)),
+        by_sample=array(radial_number, lane_count(real), chunks),
+        by_feature=array(radial_number, pairs, chunks * lane_count(real)),
+    )
+    workspace = Memory(
+        record(
+            **dict.fromkeys(["positions", "forces", "labels"], array(number, len(net.numbers), 3)),
+            **dict.fromkeys(["energy", "share"], array(number, 1)),
+            directions=array(number, pairs, 3),
+            distances=array(number, pairs),
+            pulls=array(number, pairs),
+            expansion=expansion,
+            net=record(**{name: array(x.dtype, *x.shape) for name, x in arrays.items()}),
+        )
+    )
+    for name, value in arrays.items():
+        workspace.data["net"][name] = value
+    if forces:
+        workspace.data["expansion"]["epsilon"]["tangent"] = 1
+    return workspace

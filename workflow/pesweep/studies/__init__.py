@@ -1,0 +1,1 @@
+"""The two published studies: protocol, scores, tables and figures."""

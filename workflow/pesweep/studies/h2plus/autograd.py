@@ -1,0 +1,50 @@
+"""An independent trainer for the continuity gate: PyTorch's autograd and PyTorch's Adam."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pesweep.studies.h2plus.problem import SCHEMES, initial_weights, problem, rates
+
+if TYPE_CHECKING:
+    from pesweep.config.h2plus import CurveProtocol
+    from pesweep.studies.h2plus.plan import Cell
+
+
+def _network(weights: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
+    """Values and slopes of several networks, one a row."""
+    units = weights.shape[1] // 3
+    inner, bias, outer, offset = weights[:, None].split(units, dim=-1)
+    y = (torch.tanh(x[..., None] * inner + bias) * outer).sum(-1) + offset[..., 0]
+    return y, torch.autograd.grad(y.sum(), x, create_graph=True)[0]
+
+
+def held_out_rmse(protocol: CurveProtocol, cells: Sequence[Cell]) -> list[dict[str, float]]:
+    """Each scheme's energy RMSE in hartree, for cells that share a cutoff, fold and budget."""
+    first = cells[0]
+    tasks = [problem(protocol, first.cutoff, first.fold, s) for s in SCHEMES] * len(cells)
+    every_x, y, slope = torch.tensor(np.array([task.standardised() for task in tasks])).unbind(1)
+    x, y, slope = (column[:, tasks[0].train] for column in (every_x, y, slope))
+    starts = [np.concatenate([*initial_weights(protocol.units, c.seed).values()]) for c in cells]
+    weights = torch.tensor(np.repeat(starts, len(SCHEMES), axis=0), requires_grad=True)
+    force_weight = torch.tensor(np.repeat([cell.weight for cell in cells], len(SCHEMES)))
+    betas = protocol.adam.beta1, protocol.adam.beta2
+    adam = torch.optim.Adam([weights], betas=betas, eps=protocol.adam.epsilon)
+    kept, lowest = weights.detach().clone(), torch.full_like(force_weight, torch.inf)
+    for rate in [*rates(protocol, first.steps).tolist(), 0.0]:
+        value, derivative = _network(weights, x.requires_grad_())
+        loss = (value - y).square().mean(1) + force_weight * (derivative - slope).square().mean(1)
+        kept = torch.where((loss < lowest)[:, None], weights.detach(), kept)
+        lowest = torch.minimum(lowest, loss.detach())
+        adam.param_groups[0]["lr"] = rate
+        (weights.grad,) = torch.autograd.grad(loss.sum(), weights)
+        adam.step()
+    predicted = (column.detach().numpy() for column in _network(kept, every_x.requires_grad_()))
+    errors = [task.held_out_errors(*row)[0] for task, *row in zip(tasks, *predicted, strict=True)]
+    rmse = np.sqrt(np.square(errors).mean(1)).reshape(len(cells), -1)
+    return [dict(zip(SCHEMES, row, strict=True)) for row in rmse.tolist()]

@@ -1,0 +1,143 @@
+"""Which cells the study has, where each lies, and which share a job."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pesweep.config.h2plus import H2Plus
+from pesweep.errors import PesweepError
+from pesweep.files import read_json
+from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint
+from pesweep.tasks import Task, axes_path, number_label
+
+AXES = ("lambda", "cutoff", "seed", "fold", "steps")
+COLUMNS = ("lambda", "cutoff_bohr", "seed", "fold", "steps")
+TABLES = ("crossover", "audit", "published", "ratios", "rmse", "force_weights")
+FIGURES = ("crossover", "ratios")
+
+
+def _cutoff_label(cutoff: float) -> str:
+    return f"{cutoff:.2f}" if round(cutoff, 2) == cutoff else number_label(cutoff)
+
+
+class Cell(NamedTuple):
+    weight: float  # λ
+    cutoff: float
+    seed: int
+    fold: int
+    steps: int
+
+    def labels(self) -> dict[str, str]:
+        labels = dict(zip(AXES, map(number_label, self), strict=True))
+        return labels | {"cutoff": _cutoff_label(self.cutoff)}
+
+    def columns(self) -> dict[str, Any]:
+        return dict(zip(COLUMNS, self, strict=True))
+
+
+class H2PlusPlan:
+    def __init__(self, config: H2Plus, folder: Path) -> None:
+        self.config, self.folder = config, folder
+        self.audit_ends = folder / "audit_ends.json"
+
+    @cached_property
+    def version(self) -> dict[str, str]:
+        """What all cells must have in common."""
+        return {
+            "code": code_fingerprint("pesweep.studies.h2plus.training"),
+            "protocol": fingerprint(self.config.protocol.model_dump()),
+        }
+
+    def task(self, cell: Cell) -> Task:
+        path = self.folder / f"cells/{axes_path(cell.labels())}.json"
+        return Task(path, fingerprint(cell, self.version))
+
+    def _curves(self) -> list[tuple[float, float]]:
+        return [(w, cutoff) for w in self.config.lambdas for cutoff in self.config.cutoffs_at(w)]
+
+    def _audit_curves(self) -> list[tuple[float, float]]:
+        return [(weight, cutoff) for weight, cutoff in read_json(self.audit_ends)["ends"]]
+
+    def _cells(self, curves: Iterable[tuple[float, float]], steps: int) -> list[Cell]:
+        grid = product(curves, self.config.seeds, range(self.config.protocol.folds))
+        return [Cell(*curve, seed, fold, steps) for curve, seed, fold in grid]
+
+    def main_cells(self) -> list[Cell]:
+        return self._cells(self._curves(), self.config.steps)
+
+    def audit_cells(self) -> list[Cell]:
+        return self._cells(self._audit_curves(), self.config.audit_steps)
+
+    def all_cells(self) -> list[Cell]:
+        return self.main_cells() + self.audit_cells()
+
+    def cells_named(self, name: str) -> list[Cell]:
+        """The cells of a bundle, or one cell, from a name like `lambda=1/cutoff=1.50/steps=200`."""
+        wanted = dict(part.partition("=")[::2] for part in name.split("/"))
+        config = self.config
+
+        def picked(axis: str, values: Iterable[Any], label: Any = number_label) -> list[Any]:
+            return [value for value in values if axis not in wanted or wanted[axis] == label(value)]
+
+        cells = [
+            Cell(weight, *others)
+            for weight in picked("lambda", config.lambdas)
+            for others in product(
+                picked("cutoff", config.cutoffs_at(weight), _cutoff_label),
+                picked("seed", config.seeds),
+                picked("fold", range(config.protocol.folds)),
+                picked("steps", (config.steps, config.audit_steps)),
+            )
+        ]
+        if not cells:
+            example = self.task(self.main_cells()[0]).path
+            raise PesweepError(f"{name} is not in this config's grid, whose first cell is {example}")
+        if cells[0].steps == config.audit_steps and not {"lambda", "cutoff"} <= set(wanted):
+            ends = self._audit_curves()
+            return [cell for cell in cells if (cell.weight, cell.cutoff) in ends]
+        return cells
+
+    def job_name(self, cell: Cell) -> str:
+        axes = (*self.config.job_axes, "steps")
+        return axes_path({axis: label for axis, label in cell.labels().items() if axis in axes})
+
+    def targets(self, cells: Iterable[Cell]) -> list[str]:
+        """The files to ask for, so that these cells are made with the config's bundling."""
+        kind = "cells" if len(self.config.job_axes) == len(AXES) - 1 else "bundles"
+        names = dict.fromkeys(map(self.job_name, cells))
+        return [f"{self.folder}/{kind}/{name}.json" for name in names]
+
+    def continuity_cells(self) -> list[Cell]:
+        """The few cells that the autograd trainer repeats."""
+        config = self.config
+        weights = [w for w in config.lambdas if w in config.gates.continuity_lambdas]
+        return [
+            Cell(weight, config.cutoffs[len(config.cutoffs) // 2], config.seeds[0], 0, config.steps)
+            for weight in weights or config.lambdas[:1]
+        ]
+
+    def continuity_task(self) -> Task:
+        code = code_fingerprint("pesweep.studies.h2plus.autograd")
+        key = fingerprint(self.continuity_cells(), self.version["protocol"], code)
+        return Task(self.folder / "autograd.json", key)
+
+    def sources(self) -> dict[str, str]:
+        """Hashes of the code and files that the study's results rest on."""
+        if (precursor := self.config.gates.precursor) is None:
+            return self.version
+        if not Path(precursor).is_file():
+            raise PesweepError(f"h2plus.gates.precursor: there is no file {precursor}")
+        return self.version | {"precursor": file_sha256(Path(precursor))}
+
+    def settings(self) -> set[str]:
+        """One hash for each result, without the code: what another config might replace."""
+        return {fingerprint(cell, self.version["protocol"]) for cell in self.main_cells()}
+
+    def note(self) -> str:
+        config = self.config
+        return (
+            f"{config.steps:,} Adam steps ({config.audit_steps:,} in the audit), "
+            f"{len(config.seeds)} seeds, {config.protocol.folds} folds."
+        )

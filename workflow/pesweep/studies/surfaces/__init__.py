@@ -1,0 +1,1 @@
+"""Can a small SchNet fit a whole reactive surface? After K. R. Brorsen (2019)."""

@@ -1,0 +1,97 @@
+"""Figures of each system's chosen fits: their errors, and their contours."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from pesweep.analysis.figures import BLUE, COLOURS, DASHES, GREY, VERMILION, Plot, panels, shared_legend
+from pesweep.config.systems import Triatomic
+from pesweep.studies.surfaces.choice import chosen_fits, describe
+from pesweep.studies.surfaces.display import UNITS
+from pesweep.studies.surfaces.plan import SurfacesPlan
+from pesweep.studies.surfaces.tables import read_scores, windows
+
+DOTS = {"s": 4, "alpha": 0.5, "linewidths": 0, "color": BLUE, "rasterized": True}
+
+
+class ChosenFigures:
+    def __init__(self, plan: SurfacesPlan, fits: pd.DataFrame) -> None:
+        self.plan, self.unit = plan, UNITS[plan.config.display_unit]
+        self.chosen = {name: chosen_fits(rows) for name, rows in fits.groupby("system")}
+
+    def _title(self, system: str, role: str = "best") -> str:
+        kind = "best" if role == "best" else "best energy-only"
+        return f"{self.plan.systems[system].title}, {kind} fit\n{describe(self.chosen[system][role])}"
+
+    def energy_errors(self) -> Plot:
+        groups = read_scores(self.plan, "energy_errors").groupby(["system", "fit"], sort=False)
+        figure, all_axes = panels(len(groups))
+        scale, label = self.unit.per_mev, self.unit.label
+        for axes, ((system, role), rows) in zip(all_axes, groups, strict=True):
+            axes.axhline(0, color=GREY, linewidth=0.8)
+            axes.scatter(1000 * scale * rows["above_lowest_ev"], scale * rows["error_mev"], **DOTS)
+            axes.set_title(self._title(system, role))
+            axes.set(xlabel=f"energy above the lowest ({label})", ylabel=f"fit − reference ({label})")
+            axes.locator_params("x", nbins=5)
+        caption = "The energy error at each test point, for the fits that validation picks."
+        return Plot("Error against energy", caption, figure)
+
+    def force_errors(self) -> Plot:
+        groups = read_scores(self.plan, "force_errors").groupby("system", sort=False)
+        figure, all_axes = panels(len(groups), size=(4.2, 3.2))
+        scale, label = self.unit.per_mev, f"{self.unit.label}/bohr"
+        for axes, (system, rows) in zip(all_axes, groups, strict=True):
+            axes.axhline(0, color=GREY, linewidth=0.8)
+            axes.scatter(1000 * scale * rows["reference_ev_bohr"], scale * rows["error_mev_bohr"], **DOTS)
+            axes.set_title(self._title(system))
+            axes.set(xlabel=f"reference force component ({label})", ylabel=f"fit − reference ({label})")
+            axes.locator_params("x", nbins=5)
+        caption = "The error of each Cartesian force component at each test point."
+        return Plot("Error against force", caption, figure)
+
+    def windows(self) -> Plot:
+        groups = windows(read_scores(self.plan, "energy_errors")).groupby("system", sort=False)
+        figure, all_axes = panels(len(groups), most_columns=2)
+        scale, label = self.unit.per_mev, self.unit.label
+        for axes, (system, by_fit) in zip(all_axes, groups, strict=True):
+            for index, (role, rows) in enumerate(by_fit.groupby("fit", sort=False)):
+                spans = (scale * rows[column] for column in ("rmse_mev", "from_mev", "to_mev"))
+                name = "best fit" if role == "best" else "best energy-only fit"
+                axes.hlines(*spans, COLOURS[index], DASHES[index], linewidth=2, label=name)
+            axes.set(title=self.plan.systems[system].title, ylim=(0, None))
+            axes.set(xlabel=f"energy above the lowest ({label})", ylabel=f"test RMSE ({label})")
+            axes.locator_params("x", nbins=5)
+        shared_legend(figure)
+        return Plot("Errors by energy window", "The test RMSE in equal windows of energy.", figure)
+
+    def contours(self) -> Plot:
+        groups = read_scores(self.plan, "contour").groupby("system", sort=False)
+        figure, all_axes = panels(len(groups), size=(4.0, 4.1))
+        scale = 1000 * self.unit.per_mev
+        for axes, (name, rows) in zip(all_axes, groups, strict=True):
+            system = self.plan.systems[name]
+            assert isinstance(system, Triatomic)
+            top = scale * 0.7 * system.ceiling_ev
+            levels = MaxNLocator(8).tick_values(0, top)
+            levels = np.array([levels[1] / 5, levels[1] / 2, *levels[1:]])  # finer in the valleys
+            styles = {"reference": (BLUE, "-", 1.4), "fit": (VERMILION, "--", 1.0)}
+            for surface, (colour, dashes, width) in styles.items():
+                grid = rows.pivot(index="second_bohr", columns="first_bohr", values=f"{surface}_ev")
+                lines = axes.contour(
+                    grid.columns, grid.index, scale * grid, levels,
+                    colors=colour, linestyles=dashes, linewidths=width,
+                )
+                axes.plot([], [], color=colour, linestyle=dashes, label=surface)
+                if surface == "reference":
+                    labelled = lines
+            for text in axes.clabel(labelled, levels[2::2], fontsize=7, fmt="%g", inline=False, colors="black"):
+                text.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 0.5})
+            axes.set_title(self._title(name))
+            axes.set(xlabel=f"{system.bonds[0]} (bohr)", ylabel=f"{system.bonds[1]} (bohr)", aspect=1)
+        shared_legend(figure)
+        figure.legends[0].set_title(f"energy above the reactants ({self.unit.label})")
+        caption = (
+            "Fit and reference over the two bond lengths, each with the angle relaxed to its own "
+            "minimum among angles that keep the third distance in the sampled range."
+        )
+        return Plot("Contours", caption, figure)

@@ -1,0 +1,145 @@
+"""The study's tables, from each system's scores."""
+
+import numpy as np
+import pandas as pd
+
+from pesweep.analysis.tables import Table, read_csv
+from pesweep.files import RESOURCES, read_arrays
+from pesweep.studies.surfaces.choice import SETTINGS, picked
+from pesweep.studies.surfaces.comparisons import comparisons
+from pesweep.studies.surfaces.display import UNITS
+from pesweep.studies.surfaces.findings import findings
+from pesweep.studies.surfaces.plan import SurfacesPlan
+
+WINDOWS = 6
+OVER_PARTITIONS = (
+    "The paper prints the best of the partitions, which flatters. Beside it are their median, "
+    "the worst, and the fit that validation picks."
+)
+
+
+def read_scores(plan: SurfacesPlan, table: str) -> pd.DataFrame:
+    parts = [read_csv(plan.scores_path(name, table)).assign(system=name) for name in plan.systems]
+    return pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
+
+
+def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
+    config, fits = plan.config, read_scores(plan, "fits")
+    unit, budget = UNITS[config.display_unit], {"steps": config.steps, "partitions": config.partitions}
+
+    def table(title: str, caption: str, rows: pd.DataFrame) -> Table:
+        return Table(title, caption, unit.convert(rows).assign(**budget))
+
+    forces = {"mae_{}_mev_bohr": "test_force_mae_mev_bohr", "rmse_{}_mev_bohr": "test_force_rmse_mev_bohr"}
+    return {
+        "findings": table(
+            "The paper's findings",
+            "A finding holds where every comparison that it names is resolved its way, and is "
+            "contradicted where one is resolved against it.",
+            findings(fits, config.alike_factor, unit),
+        ),
+        "published": table(
+            "Beside the published values",
+            "Published values are from K. R. Brorsen, J. Chem. Phys. 150, 204104 (2019); methods "
+            "other than SchNet used other partitions. Ours are for the setting that validation "
+            "picks, or for the worst table entry, the worst setting. Forces are per bohr.",
+            _published(fits),
+        ),
+        "energy": table(
+            "Test energy RMSE", OVER_PARTITIONS, _by_setting(fits, {"rmse_{}_mev": "test_rmse_mev"})
+        ),
+        "forces": table(
+            "Test force MAE and RMSE",
+            f"Over all Cartesian components. {OVER_PARTITIONS}",
+            _by_setting(fits.dropna(subset=list(forces.values())), forces),
+        ),
+        "comparisons": table(
+            "Paired comparisons",
+            "The first value's test error (energy RMSE, or force MAE) over the second's, on each "
+            "shared partition: the median, the range, and how many partitions agree. It is "
+            "resolved only if all of at least three agree, and the order was the same at half the "
+            "budget.",
+            comparisons(fits),
+        ),
+        "windows": table(
+            "Errors by energy window",
+            "Test errors of the chosen fits, by energy above the dataset's lowest.",
+            windows(read_scores(plan, "energy_errors")),
+        ),
+        "datasets": table("Datasets", "Points kept, and those each filter dropped.", _datasets(plan)),
+        "fits": Table(
+            "Every fit",
+            "Errors are fit minus reference, in meV. `half` is the fit as it stood at half its "
+            "steps, and `large_bias` the mean error along the largest 5% of force components.",
+            fits,
+        ),
+    }
+
+
+def _spread(fits: pd.DataFrame, column: str, name: str) -> dict[str, float]:
+    values = {
+        "best": fits[column].min(),
+        "median": fits[column].median(),
+        "worst": fits[column].max(),
+        "picked": picked(fits)[column],
+    }
+    return {name.format(kind): value for kind, value in values.items()}
+
+
+def _by_setting(fits: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
+    axes = ["system", *SETTINGS]
+    rows = [
+        dict(zip(axes, setting, strict=True))
+        | {key: x for name, column in columns.items() for key, x in _spread(group, column, name).items()}
+        for setting, group in fits.groupby(axes, sort=False)
+    ]
+    return pd.DataFrame(rows, columns=None if rows else axes)
+
+
+def _published(fits: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for entry in read_csv(RESOURCES / "published/schnet.csv").to_dict("records"):
+        ours, quantity = fits[fits["system"] == entry["system"]], entry["quantity"]
+        if ours.empty:
+            continue
+        settings = ours.groupby(SETTINGS, sort=False)
+        if quantity == "worst_table_entry":
+            setting, column = settings["test_rmse_mev"].min().idxmax(), "test_rmse_mev"
+        else:
+            setting = tuple(picked(ours)[SETTINGS])
+            column = f"{quantity}_mev" + "_bohr" * ("force" in quantity)
+        rows.append(entry | _spread(settings.get_group(setting), column, "our_{}_mev"))
+    return pd.DataFrame(rows)
+
+
+def windows(errors: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for (system, fit), group in errors.groupby(["system", "fit"], sort=False):
+        highest = errors.loc[errors["system"] == system, "above_lowest_ev"].max()
+        width = 1000 * highest / WINDOWS
+        places = np.minimum(1000 * group["above_lowest_ev"] // width, WINDOWS - 1)
+        for place, error in group["error_mev"].groupby(places):
+            rows.append(
+                {
+                    "system": system,
+                    "fit": fit,
+                    "from_mev": place * width,
+                    "to_mev": (place + 1) * width,
+                    "points": len(error),
+                    "rmse_mev": np.sqrt(np.square(error).mean()),
+                    "max_error_mev": error.abs().max(),
+                    "mean_error_mev": error.mean(),
+                }
+            )
+    return pd.DataFrame(rows)
+
+
+def _datasets(plan: SurfacesPlan) -> pd.DataFrame:
+    rows = []
+    for name, system in plan.systems.items():
+        record, arrays = read_arrays(plan.datasets[name].require())
+        points = len(arrays["energies_ev"])
+        sizes = {"points": points, "train": system.train, "validation": system.validation}
+        sizes["test"] = points - system.train - system.validation
+        rows.append({"system": name} | sizes | {f"dropped_{k}": n for k, n in record["dropped"].items()})
+    return pd.DataFrame(rows).convert_dtypes()

@@ -1,0 +1,1 @@
+"""Optimisers, the loop that drives them, and checkpoints."""

@@ -1,0 +1,81 @@
+"""Adam on the fused SchNet kernel."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pesweep.files import prefixed, under
+from pesweep.kernels.compiler import entry_point
+from pesweep.kernels.memory import View
+from pesweep.models.schnet import storage
+from pesweep.models.schnet.architecture import Weights
+from pesweep.models.schnet.kernel import add_gradient
+from pesweep.models.schnet.predictor import Predictor
+from pesweep.training.adam import adam_update, keep_weights, new_optimizer
+from pesweep.training.engine import Problem
+
+PARTS = ("weights", "mean", "square", "kept")
+COUNTERS = ("correction1", "correction2")
+
+
+@entry_point
+def train_schnet(
+    optimizer: View,
+    work: View,
+    tapes: tuple[View, View],
+    positions: Any,
+    energies: Any,
+    forces: Any | None,
+    batches: Any,
+    rates: Any,
+    rho: float,
+    average: float,
+) -> None:
+    weights, gradient = optimizer.weights, optimizer.gradient
+    for step in range(len(batches)):
+        add_gradient(
+            weights, gradient, work, tapes, positions, energies, forces, batches[step], rho
+        )
+        adam_update(optimizer, rates[step])
+        if average or step == len(batches) - 1:
+            keep_weights(optimizer, average)
+
+
+class KernelEngine:
+    stride = 1000
+
+    def __init__(self, problem: Problem) -> None:
+        self.net, real = problem.start.architecture, np.dtype(problem.protocol.precision)
+        self.frames = problem.arrays()
+        self.rho = problem.rho if problem.uses_forces else 1.0
+        self.average = problem.protocol.weight_average or 0.0
+        self.predictor = Predictor(problem.start, problem.uses_forces, real)
+        tape = self.predictor.tape
+        self.tapes = tape, storage.new_tape(self.net, real, True) if problem.uses_forces else tape
+        start = self.predictor.weights.data
+        self.optimizer = new_optimizer(start.dtype, **problem.protocol.adam.model_dump())
+        self.optimizer.data["weights"] = self.optimizer.data["kept"] = start
+
+    def advance(self, batches: NDArray[Any], rates: NDArray[Any]) -> None:
+        memory = self.optimizer, self.predictor.work, self.tapes
+        train_schnet(*memory, *self.frames, batches, rates, self.rho, self.average)
+
+    def weights(self) -> Weights:
+        return storage.read_weights(self.net, self.optimizer.data["kept"])
+
+    def predict(self, positions: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
+        self.predictor.weights.data[...] = self.optimizer.data["kept"]
+        return self.predictor(positions)
+
+    def state(self) -> dict[str, NDArray[Any]]:
+        state = {name: self.optimizer.data[name].copy() for name in COUNTERS}
+        for part in PARTS:
+            state |= prefixed(part, storage.read_weights(self.net, self.optimizer.data[part]))
+        return state
+
+    def restore(self, state: dict[str, NDArray[Any]]) -> None:
+        for name in COUNTERS:
+            self.optimizer.data[name] = state[name]
+        for part in PARTS:
+            storage.write_weights(self.net, self.optimizer.data[part], under(part, state))

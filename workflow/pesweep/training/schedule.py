@@ -1,0 +1,38 @@
+"""Each step's batch and rate, as functions of the step alone, so that a fit can resume anywhere."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from pesweep.config.surfaces import SchNetProtocol
+
+
+class Schedule:
+    """Batches run on through one shuffle of the frames after another."""
+
+    def __init__(self, frames: int, protocol: SchNetProtocol, seed: list[int]) -> None:
+        self.frames, self.protocol, self.seed = frames, protocol, seed
+        self._latest = -1, np.empty(0, np.int64)
+
+    def _shuffle(self, epoch: int) -> NDArray[np.int64]:
+        if epoch != self._latest[0]:
+            rng = np.random.default_rng([*self.seed, epoch])
+            self._latest = epoch, rng.permutation(self.frames)
+        return self._latest[1]
+
+    def batches(self, start: int, stop: int) -> NDArray[np.int64]:
+        size = self.protocol.batch
+        first, offset = divmod(start * size, self.frames)
+        epochs = range(first, (stop * size - 1) // self.frames + 1)
+        stream = np.concatenate([self._shuffle(epoch) for epoch in epochs])
+        return stream[offset : offset + (stop - start) * size].reshape(-1, size)
+
+    def rates(self, start: int, stop: int) -> NDArray[np.float64]:
+        protocol = self.protocol
+        # Python's power is the same on every CPU; NumPy's depends on the instruction set.
+        powers = [protocol.decay ** (step / protocol.decay_steps) for step in range(start, stop)]
+        return protocol.rate * np.array(powers)

@@ -1,0 +1,73 @@
+"""Read the config, and tell Snakemake which results are current."""
+
+import os
+import uuid
+
+from pesweep.campaign.plan import Campaign, holds
+from pesweep.campaign.status import record_command
+from pesweep.config.campaign import parse_config
+from pesweep.errors import PesweepError
+from pesweep.files import write_text
+from pesweep.fingerprint import code_fingerprint
+
+# Rewritten at every start, so it is newer than any result. See `unless`.
+CLOCK = ".snakemake/clock"
+ENVS = ROOT / "envs"
+
+
+def config_origin():
+    """Which config this is. Editing it, or an override's value, does not make it another."""
+    named = workflow.overwrite_configfiles
+    files = [os.path.relpath(path, workflow.workdir_init) for path in named]
+    overrides = [f"--config {key}" for key in sorted(workflow.config_settings.config)]
+    return " ".join([*(files or ["config/config.yaml"]), *overrides])
+
+
+def load_campaign():
+    if workflow.remote_exec:  # the user may have edited the config while this job was queued
+        return Campaign.stored(str(config.get("name", "default")))
+    campaign = Campaign(parse_config(config, config_origin()))
+    campaign.check_owner(config_origin())
+    for study in campaign.studies.values():
+        study.sources()  # a missing data file stops the run here
+    write_text(Path(CLOCK), uuid.uuid4().hex, durable=False)
+    return campaign
+
+
+def unless(current):
+    """An input that makes its job run unless the library finds the result current.
+
+    A result carries the fingerprint of all that made it. That, and not a file's time or Snakemake's
+    own records, says whether it is stale; it also catches a damaged file, or a cell that is missing
+    from a bundle. Such jobs take their other inputs as `ancient`.
+    """
+
+    def clock(wildcards):
+        try:
+            return ancient(CLOCK) if current(wildcards) else CLOCK
+        except PesweepError as error:
+            sys.exit(str(error))
+
+    return clock
+
+
+def code(*modules):
+    """A parameter that changes with the meaning of these modules, to redo cheap steps."""
+    return lambda _: code_fingerprint(*(f"pesweep.{module}" for module in modules))
+
+
+try:
+    campaign = load_campaign()
+except PesweepError as error:
+    sys.exit(str(error))
+
+RESULTS = str(campaign.folder)
+LOGS = f"{RESULTS}/logs"
+KERNELS = os.environ.get("PESWEEP_CACHE", ".snakemake/kernels")
+# Rules run `job NAME TARGET LOG`: the function of that name in `pesweep/campaign/jobs.py`.
+PREAMBLE = f"""set -euo pipefail
+export PYTHONPATH={shlex.quote(str(LIBRARY))} PYTHONNOUSERSITE=1
+export PESWEEP_CACHE={shlex.quote(KERNELS)}
+job() {{ exec python -m pesweep.campaign.jobs "$@" 2> "$3"; }}
+"""
+shell.prefix(PREAMBLE.replace("{", "{{").replace("}", "}}"))

@@ -1,0 +1,59 @@
+"""Each system's points: fetched or labelled, then filtered."""
+
+surfaces = campaign.surfaces
+SURFACES = str(surfaces.folder)
+
+
+wildcard_constraints:
+    system="|".join(surfaces.systems),
+
+
+# On the login node, since compute nodes are often offline.
+rule fetch_archive:
+    input:
+        ancient(f"{SURFACES}/plan.json"),
+        unless(lambda w: surfaces.archive_is_current(w.system)),
+    output:
+        f"{SURFACES}/{{system}}/source.zip",
+    log:
+        f"{LOGS}/surfaces/{{system}}/source.log",
+    localrule: True
+    conda:
+        ENVS / "core.yaml"
+    shell:
+        "job fetch_archive {output:q} {log:q}"
+
+
+# On the login node too: it takes seconds, and downloads the package that holds the Fortran.
+rule label_h3:
+    input:
+        ancient(f"{SURFACES}/plan.json"),
+    output:
+        f"{SURFACES}/h3/bkmp2_sobol.csv.gz",
+        f"{SURFACES}/h3/bkmp2_relaxed_angle.csv.gz",
+    log:
+        f"{LOGS}/surfaces/h3/bkmp2.log",
+    localrule: True
+    conda:
+        ENVS / "fortran.yaml"
+    params:
+        points=lambda _: surfaces.systems["h3"].source(),
+        code=code("data.bkmp2"),
+    shell:
+        "job label_h3 {output[0]:q} {log:q}"
+
+
+rule build_dataset:
+    input:
+        ancient(f"{SURFACES}/plan.json"),
+        ancient(lambda w: str(surfaces.source_path(w.system))),
+        unless(lambda w: surfaces.datasets[w.system].done()),
+    output:
+        update(f"{SURFACES}/{{system}}/dataset.npz"),
+    log:
+        f"{LOGS}/surfaces/{{system}}/dataset.log",
+    localrule: True
+    conda:
+        ENVS / "core.yaml"
+    shell:
+        "job build_dataset {output:q} {log:q}"

@@ -1,0 +1,28 @@
+"""One HTML page for the whole campaign."""
+
+import snakemake
+
+REPORTED = []
+if "h2plus" in campaign.studies:
+    REPORTED += [*rules.tabulate_h2plus.output, *rules.plot_h2plus.output, *rules.judge_h2plus.output]
+if "surfaces" in campaign.studies:
+    REPORTED += [*rules.tabulate_surfaces.output, *rules.plot_surfaces.output]
+
+
+rule write_report:
+    input:
+        campaign.config_path,
+        LIBRARY / "pesweep/campaign/report.html",
+        REPORTED,
+    output:
+        report(str(campaign.report_path), caption="../report/campaign.rst", category="Results"),
+    log:
+        f"{LOGS}/report.log",
+    localrule: True
+    conda:
+        ENVS / "core.yaml"
+    params:
+        code=code("campaign.report"),
+        snakemake=snakemake.__version__,
+    shell:
+        "job write_report {output:q} {log:q} {params.snakemake:q}"
