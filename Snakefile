@@ -1,1 +1,5 @@
 include: "workflow/Snakefile"
+
+
+# Snakemake forgets an included file's default target.
+workflow.default_target = "all"

@@ -64,10 +64,10 @@ except PesweepError as error:
 RESULTS = str(campaign.folder)
 LOGS = f"{RESULTS}/logs"
 KERNELS = os.environ.get("PESWEEP_CACHE", ".snakemake/kernels")
-# Rules run `job NAME TARGET LOG`: the function of that name in `pesweep/campaign/jobs.py`.
+# Rules run `job NAME LOG OUTPUTS`: the function of that name in `pesweep/campaign/jobs.py`.
 PREAMBLE = f"""set -euo pipefail
 export PYTHONPATH={shlex.quote(str(LIBRARY))} PYTHONNOUSERSITE=1
 export PESWEEP_CACHE={shlex.quote(KERNELS)}
-job() {{ exec python -m pesweep.campaign.jobs "$@" 2> "$3"; }}
+job() {{ exec python -m pesweep.campaign.jobs "$@" 2> "$2"; }}
 """
 shell.prefix(PREAMBLE.replace("{", "{{").replace("}", "}}"))

@@ -21,7 +21,7 @@ rule fetch_archive:
     conda:
         ENVS / "core.yaml"
     shell:
-        "job fetch_archive {output:q} {log:q}"
+        "job fetch_archive {log:q} {output:q}"
 
 
 # On the login node too: it takes seconds, and downloads the package that holds the Fortran.
@@ -40,7 +40,7 @@ rule label_h3:
         points=lambda _: surfaces.systems["h3"].source(),
         code=code("data.bkmp2"),
     shell:
-        "job label_h3 {output[0]:q} {log:q}"
+        "job label_h3 {log:q} {output:q}"
 
 
 rule build_dataset:
@@ -56,4 +56,4 @@ rule build_dataset:
     conda:
         ENVS / "core.yaml"
     shell:
-        "job build_dataset {output:q} {log:q}"
+        "job build_dataset {log:q} {output:q}"

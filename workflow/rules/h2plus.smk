@@ -16,7 +16,7 @@ rule train_cell:
     log:
         f"{LOGS}/h2plus/cells/{{name}}.log",
     wildcard_constraints:
-        name="/".join(f"{axis}=[^/]+" for axis in h2plus_files.AXES),
+        name="lambda=[^/]+/cutoff=[^/]+/seed=[^/]+/fold=[^/]+/steps=[^/]+",
     conda:
         ENVS / "core.yaml"
     threads: 1
@@ -24,7 +24,7 @@ rule train_cell:
         runtime=runtime(lambda w: needs.cells_need(h2plus, w.name)),
         mem_mb=memory(lambda w: needs.cells_need(h2plus, w.name)),
     shell:
-        "job train_cells {output:q} {log:q}"
+        "job train_cells {log:q} {output:q}"
 
 
 # The output is only a receipt. Were the cells outputs, one failure would discard its neighbours.
@@ -51,7 +51,7 @@ checkpoint choose_audit:
     params:
         code=code("studies.h2plus.scores"),
     shell:
-        "job choose_audit {output:q} {log:q}"
+        "job choose_audit {log:q} {output:q}"
 
 
 rule tabulate_h2plus:
@@ -69,7 +69,7 @@ rule tabulate_h2plus:
     params:
         code=code("studies.h2plus.tables"),
     shell:
-        "job tabulate_h2plus {output[0]:q} {log:q}"
+        "job tabulate_h2plus {log:q} {output:q}"
 
 
 rule plot_h2plus:
@@ -85,7 +85,7 @@ rule plot_h2plus:
     params:
         code=code("studies.h2plus.figures"),
     shell:
-        "job plot_h2plus {output[0]:q} {log:q}"
+        "job plot_h2plus {log:q} {output:q}"
 
 
 rule train_autograd:
@@ -104,7 +104,7 @@ rule train_autograd:
         runtime=runtime(lambda _: needs.autograd_need(h2plus)),
         mem_mb=memory(lambda _: needs.autograd_need(h2plus)),
     shell:
-        "job train_autograd {output:q} {log:q}"
+        "job train_autograd {log:q} {output:q}"
 
 
 rule judge_h2plus:
@@ -124,4 +124,4 @@ rule judge_h2plus:
     params:
         code=code("studies.h2plus.verdict", "studies.h2plus.verify"),
     shell:
-        "job judge_h2plus {output:q} {log:q}"
+        "job judge_h2plus {log:q} {output:q}"

@@ -14,7 +14,7 @@ rule record_config:
     params:
         text=lambda _: campaign.config.to_yaml(),
     shell:
-        "job record_config {output:q} {log:q} {params:q}"
+        "job record_config {log:q} {output:q} --text={params:q}"
 
 
 rule record_plan:
@@ -31,4 +31,4 @@ rule record_plan:
     params:
         origin=lambda _: config_origin(),
     shell:
-        "job record_plan {output:q} {log:q} {params:q}"
+        "job record_plan {log:q} {output:q} --text={params:q}"

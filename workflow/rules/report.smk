@@ -25,4 +25,4 @@ rule write_report:
         code=code("campaign.report"),
         snakemake=snakemake.__version__,
     shell:
-        "job write_report {output:q} {log:q} {params.snakemake:q}"
+        "job write_report {log:q} {output:q} --text={params.snakemake:q}"

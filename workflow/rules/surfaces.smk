@@ -21,7 +21,7 @@ rule train_fit:
         mem_mb=memory(lambda w: needs.fit_need(surfaces, surfaces.fit_named(w.system, w.name))),
         gpu=lambda w: int(surfaces.environment(surfaces.fit_named(w.system, w.name)) == "cuda"),
     shell:
-        "job train_fit {output:q} {log:q}"
+        "job train_fit {log:q} {output:q}"
 
 
 rule score_system:
@@ -44,7 +44,7 @@ rule score_system:
     params:
         code=code("studies.surfaces.scoring"),
     shell:
-        "job score_system {output[0]:q} {log:q}"
+        "job score_system {log:q} {output:q}"
 
 
 rule rescore_fits:
@@ -63,7 +63,7 @@ rule rescore_fits:
     params:
         code=code("studies.surfaces.rescoring"),
     shell:
-        "job rescore_fits {output:q} {log:q}"
+        "job rescore_fits {log:q} {output:q}"
 
 
 rule tabulate_surfaces:
@@ -81,7 +81,7 @@ rule tabulate_surfaces:
     params:
         code=code("studies.surfaces.tables"),
     shell:
-        "job tabulate_surfaces {output[0]:q} {log:q}"
+        "job tabulate_surfaces {log:q} {output:q}"
 
 
 rule plot_surfaces:
@@ -97,4 +97,4 @@ rule plot_surfaces:
     params:
         code=code("studies.surfaces.figures"),
     shell:
-        "job plot_surfaces {output[0]:q} {log:q}"
+        "job plot_surfaces {log:q} {output:q}"

@@ -1,12 +1,14 @@
-"""What Snakemake's rules run: python -m pesweep.campaign.jobs RULE TARGET LOG [ARGUMENT ...]
+"""What Snakemake's rules run: python -m pesweep.campaign.jobs NAME LOG OUTPUT... [--text TEXT]
 
 A job takes its settings from the resolved config beside its target, so editing a config while jobs
 are queued changes none of them. Each imports only what it needs, as it runs.
 """
 
+import argparse
 import logging
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,7 +23,8 @@ from pesweep.tasks import Attempts, Task
 @dataclass(frozen=True)
 class Job:
     campaign: Campaign
-    target: Path  # results/<campaign>/<study>/...
+    target: Path  # the first output: results/<campaign>/<study>/...
+    text: str  # what only Snakemake knows
     attempts: Attempts
 
     @property
@@ -38,8 +41,8 @@ class Job:
             item.write(plan.folder / folder / name, plan.note())
 
 
-def record_plan(job: Job, origin: str) -> None:
-    job.campaign.record_plan(job.study, origin)
+def record_plan(job: Job) -> None:
+    job.campaign.record_plan(job.study, origin=job.text)
 
 
 def train_cells(job: Job) -> None:
@@ -152,15 +155,15 @@ def plot_surfaces(job: Job) -> None:
     job.write_all("figures", build_figures(job.campaign.surfaces))
 
 
-def write_report(job: Job, snakemake_version: str) -> None:
+def write_report(job: Job) -> None:
     from pesweep.campaign.report import render
 
-    write_text(job.target, render(job.campaign, snakemake_version))
+    write_text(job.target, render(job.campaign, snakemake_version=job.text))
 
 
 # These record an attempt for each cell or fit. Every other job is one attempt as a whole.
 TRAINERS = (train_cells, train_fit)
-STEPS: tuple[Callable[..., None], ...] = (
+STEPS: tuple[Callable[[Job], None], ...] = (
     *(record_plan, write_report),
     *(choose_audit, train_autograd, tabulate_h2plus, plot_h2plus, judge_h2plus),
     *(fetch_archive, label_h3, build_dataset, score_system, rescore_fits),
@@ -168,24 +171,32 @@ STEPS: tuple[Callable[..., None], ...] = (
 )
 
 
-def run(rule: str, target: Path, log: str, *arguments: str) -> None:
-    if rule == "record_config":
-        write_text(target, *arguments[:1])
+def run(name: str, log: str, target: Path, text: str) -> None:
+    if name == "record_config":
+        write_text(target, text)
         return
     campaign = Campaign.stored(target.parts[1])
-    job = Job(campaign, target, Attempts(campaign.folder, log))
-    step = next(step for step in (*TRAINERS, *STEPS) if step.__name__ == rule)
-    if step in TRAINERS:
+    job = Job(campaign, target, text, Attempts(campaign.folder, log))
+    step = next(step for step in (*TRAINERS, *STEPS) if step.__name__ == name)
+    whole = job.attempts.making(Task(target, ""), name.replace("_", " "))
+    with nullcontext() if step in TRAINERS else whole:
         step(job)
-    else:
-        with job.attempts.making(Task(target, ""), rule.replace("_", " ")):
-            step(job, *arguments)
 
 
-if __name__ == "__main__":
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name")
+    parser.add_argument("log")
+    parser.add_argument("outputs", nargs="+", type=Path)
+    parser.add_argument("--text", default="")
+    options = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("pesweep").setLevel(logging.INFO)
     try:
-        run(sys.argv[1], Path(sys.argv[2]), *sys.argv[3:])
+        run(options.name, options.log, options.outputs[0], options.text)
     except PesweepError as error:
         sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

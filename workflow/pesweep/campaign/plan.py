@@ -18,7 +18,10 @@ DERIVED = ("tables", "figures", "audit_ends.json", "verdict.json", "rescore.json
 class Campaign:
     def __init__(self, config: Config) -> None:
         self.config, self.folder = config, RESULTS / config.name
-        self.config_path, self.report_path = self.folder / "config.yaml", self.folder / "report.html"
+        self.config_path, self.report_path = (
+            self.folder / "config.yaml",
+            self.folder / "report.html",
+        )
         self.studies: dict[str, H2PlusPlan | SurfacesPlan] = {}
         if config.h2plus:
             self.h2plus = self.studies["h2plus"] = H2PlusPlan(config.h2plus, self.folder / "h2plus")
@@ -60,7 +63,9 @@ class Campaign:
                 earlier = read_json(plan.folder / "plan.json")
             if earlier["origin"] == origin:
                 continue
-            theirs = Campaign(parse_config({study: earlier["config"]}, str(plan.folder / "plan.json")))
+            theirs = Campaign(
+                parse_config({study: earlier["config"]}, str(plan.folder / "plan.json"))
+            )
             if not theirs.studies[study].settings() <= plan.settings():
                 raise PesweepError(
                     f"{plan.folder} holds the results of {earlier['origin']}, which {origin} "

@@ -14,9 +14,9 @@ from markupsafe import Markup
 from PIL import Image
 
 from pesweep import __version__
-from pesweep.analysis.tables import Table, read_csv
+from pesweep.analysis.tables import Table
 from pesweep.campaign.plan import Campaign
-from pesweep.campaign.summary import verdict_sentence
+from pesweep.campaign.summary import findings_count, verdict_sentence
 from pesweep.files import read_json
 from pesweep.studies.h2plus import plan as h2plus
 from pesweep.studies.surfaces import plan as surfaces
@@ -46,7 +46,10 @@ def _tables(folder: Path, names: tuple[str, ...]) -> list[dict[str, Any]]:
 def _figure(path: Path) -> dict[str, Any]:
     with Image.open(path) as image:
         facts = {"title": image.info["Title"], "caption": image.info["Description"]}
-        return facts | {"width": int(0.55 * image.width), "data": b64encode(path.read_bytes()).decode()}
+        return facts | {
+            "width": int(0.55 * image.width),
+            "data": b64encode(path.read_bytes()).decode(),
+        }
 
 
 def _made_here(title: str, caption: str, rows: pd.DataFrame) -> dict[str, Any]:
@@ -64,20 +67,32 @@ def _gates(verdict: dict[str, Any]) -> dict[str, Any]:
 
 
 def _times(campaign: Campaign) -> dict[str, Any]:
-    finished = [record for record in Attempts(campaign.folder).everything() if not record["failure"]]
-    rows = pd.DataFrame(finished, columns=["step", "seconds", "peak_mb"]).groupby("step").agg(
-        count=("seconds", "size"),
-        total_seconds=("seconds", "sum"),
-        longest_seconds=("seconds", "max"),
-        peak_mb=("peak_mb", "max"),
+    finished = [
+        record for record in Attempts(campaign.folder).everything() if not record["failure"]
+    ]
+    rows = (
+        pd.DataFrame(finished, columns=["step", "seconds", "peak_mb"])
+        .groupby("step")
+        .agg(
+            count=("seconds", "size"),
+            total_seconds=("seconds", "sum"),
+            longest_seconds=("seconds", "max"),
+            peak_mb=("peak_mb", "max"),
+        )
     )
     rows = rows.sort_values("total_seconds", ascending=False).round(2).reset_index()
     return _made_here("Job times", "The latest run of each, without queue waits.", rows)
 
 
 def render(campaign: Campaign, snakemake_version: str) -> str:
-    versions = {"pesweep": __version__, "python": platform.python_version(), "snakemake": snakemake_version}
-    versions |= {name: version(name) for name in ("numba", "numpy", "scipy", "pandas", "matplotlib")}
+    versions = {
+        "pesweep": __version__,
+        "python": platform.python_version(),
+        "snakemake": snakemake_version,
+    }
+    versions |= {
+        name: version(name) for name in ("numba", "numpy", "scipy", "pandas", "matplotlib")
+    }
     studies = []
     if campaign.config.h2plus:
         folder = campaign.h2plus.folder
@@ -97,8 +112,6 @@ def render(campaign: Campaign, snakemake_version: str) -> str:
         )
     if campaign.config.surfaces:
         plan = campaign.surfaces
-        outcomes = read_csv(plan.folder / "tables/findings.csv")["outcome"].value_counts()
-        answer = ", ".join(f"{outcome}: {count}" for outcome, count in outcomes.items()).capitalize()
         check = "The chosen fits were not checked against SchNetPack."
         if campaign.config.torch_checks:
             rescore = read_json(plan.folder / "rescore.json")
@@ -110,11 +123,13 @@ def render(campaign: Campaign, snakemake_version: str) -> str:
                 "id": "surfaces",
                 "title": "SchNet surfaces",
                 "question": "Which of the paper's findings hold on shared partitions?",
-                "answer": f"{answer}.",
+                "answer": findings_count(plan),
                 "note": f"{plan.note()} {check}",
                 "headline": first,
                 "tables": rest,
-                "figures": [_figure(plan.folder / f"figures/{name}.png") for name in plan.figures()],
+                "figures": [
+                    _figure(plan.folder / f"figures/{name}.png") for name in plan.figures()
+                ],
             }
         )
     for name, study in campaign.studies.items():

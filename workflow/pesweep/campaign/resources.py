@@ -45,7 +45,13 @@ def longest_bundle(plan: H2PlusPlan) -> Need:
 def judging_need(plan: H2PlusPlan) -> Need:
     """Four cells are trained again, and every cell is read twice."""
     cells = plan.main_cells()
-    retraining = 4 * CELL_SECONDS * plan.config.steps * plan.config.protocol.points * plan.config.protocol.units
+    retraining = (
+        4
+        * CELL_SECONDS
+        * plan.config.steps
+        * plan.config.protocol.points
+        * plan.config.protocol.units
+    )
     return Need(10 + retraining + 1e-3 * len(cells), 1000 + len(cells) // 25)
 
 
@@ -59,7 +65,15 @@ def fit_need(plan: SurfacesPlan, fit: Fit) -> Need:
     pairs = atoms * (atoms - 1) / 2
     # The work of one step and its share of validation, where the paper's h3 energy fit is 1.
     samples = protocol.batch + system.validation / protocol.validate_every / 3
-    work = samples / 32 * fit.blocks / 3 * (atoms + pairs) / 6 * max(fit.width / 8, (fit.width / 12) ** 2)
+    work = (
+        samples
+        / 32
+        * fit.blocks
+        / 3
+        * (atoms + pairs)
+        / 6
+        * max(fit.width / 8, (fit.width / 12) ** 2)
+    )
     work *= (1 + isfinite(fit.rho)) * (2 if protocol.precision == "float64" else 1)
     if plan.engine(fit) == "numba":
         return Need(1e-5 * work * config.steps)

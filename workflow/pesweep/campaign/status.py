@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pesweep.campaign.plan import Campaign
 from pesweep.files import DamagedFileError, read_json, write_json
@@ -51,7 +52,7 @@ def record_command(campaign: Campaign, arguments: Sequence[str], folder: str) ->
 
 
 def rerun_command(campaign: Campaign, path: Path, here: Path) -> str:
-    call = {"folder": str(here), "options": ["--profile", "profiles/local", "-j2"]}
+    call: dict[str, Any] = {"folder": str(here), "options": ["--profile", "profiles/local", "-j2"]}
     with suppress(FileNotFoundError, DamagedFileError):
         call = read_json(campaign.folder / "command.json")
     command = shlex.join(["snakemake", str(path), *call["options"]])
@@ -102,7 +103,9 @@ def status_lines(campaign: Campaign, here: Path, everything: bool) -> Iterator[s
     groups = survey(campaign)
     yield f"{campaign.config.name} ({campaign.folder})"
     for name, entries in groups.items():
-        counts = (f"{sum(e.state == s for e in entries)} {s}" for s in ("done", "failed", "missing"))
+        counts = (
+            f"{sum(e.state == s for e in entries)} {s}" for s in ("done", "failed", "missing")
+        )
         yield f"  {name}: {', '.join(counts)}"
     entries = [entry for group in groups.values() for entry in group]
     for entry in entries:

@@ -1,6 +1,7 @@
 """A finished campaign's main results, in a few lines."""
 
 import csv
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 from pesweep.campaign.plan import Campaign
 from pesweep.errors import PesweepError
 from pesweep.files import read_json
+from pesweep.studies.h2plus.plan import H2PlusPlan
+from pesweep.studies.surfaces.plan import SurfacesPlan
 
 
 def verdict_sentence(verdict: dict[str, Any]) -> str:
@@ -26,30 +29,44 @@ def _rows(path: Path) -> list[dict[str, str]]:
     return list(csv.DictReader(path.read_text("utf-8").splitlines()))
 
 
+def _h2plus_lines(plan: H2PlusPlan) -> Iterator[str]:
+    yield f"H2+: {plan.note()}"
+    yield f"  {verdict_sentence(read_json(plan.folder / 'verdict.json'))}"
+    remarks = {"tie": " (a tie)", "crosses_back": ", then crosses back"}
+    for row in _rows(plan.folder / "tables/crossover.csv"):
+        weight, cutoff = float(row["lambda"]), float(row["first_parity_bohr"])
+        remark = "".join(text for column, text in remarks.items() if row[column] == "True")
+        yield f"  λ = {weight:<5g} crossover at {cutoff:.2f} bohr{remark}"
+
+
+def _surfaces_lines(plan: SurfacesPlan) -> Iterator[str]:
+    yield f"SchNet: {plan.note()}"
+    yield f"  Test RMSE in {plan.config.display_unit} of the fit that validation picks:"
+    for row in _rows(plan.folder / "tables/published.csv"):
+        if (row["quantity"], row["method"]) == ("test_rmse", "SchNet"):
+            ours, theirs = (
+                next(float(x) for name, x in row.items() if name.startswith(start))
+                for start in ("our_picked", "published")
+            )
+            yield f"  {row['system']:<6} {ours:.3g} (the paper's best: {theirs:.4g})"
+    yield f"  The paper's findings: {findings_count(plan)}"
+
+
+def findings_count(plan: SurfacesPlan) -> str:
+    outcomes = Counter(row["outcome"] for row in _rows(plan.folder / "tables/findings.csv"))
+    words = {"holds": "upheld"}
+    kinds = ("holds", "contradicted", "unresolved", "not tested")
+    return ", ".join(f"{outcomes[k]} {words.get(k, k)}" for k in kinds if outcomes[k]) + "."
+
+
 def summary_lines(campaign: Campaign) -> Iterator[str]:
     if not campaign.report_path.is_file():
         raise PesweepError(f"{campaign.folder} is not finished; `pesweep status` says what is left")
+    yield f"\nCampaign {campaign.config.name}"
     if campaign.config.h2plus:
-        folder = campaign.h2plus.folder
-        yield f"H2+: {campaign.h2plus.note()}"
-        yield f"  {verdict_sentence(read_json(folder / 'verdict.json'))}"
-        for row in _rows(folder / "tables/crossover.csv"):
-            notes = " (a tie)" * (row["tie"] == "True") + ", crosses back" * (row["crosses_back"] == "True")
-            yield f"  λ = {float(row['lambda']):<5g} crossover {float(row['first_parity_bohr']):.2f} bohr{notes}"
+        yield from _h2plus_lines(campaign.h2plus)
     if campaign.config.surfaces:
-        tables = campaign.surfaces.folder / "tables"
-        yield f"SchNet: {campaign.surfaces.note()}"
-        yield f"  Test RMSE in {campaign.config.surfaces.display_unit} of the fit that validation picks:"
-        for row in _rows(tables / "published.csv"):
-            if (row["quantity"], row["method"]) == ("test_rmse", "SchNet"):
-                ours, theirs = (
-                    next(float(x) for name, x in row.items() if name.startswith(start))
-                    for start in ("our_picked", "published")
-                )
-                yield f"  {row['system']:<6} {ours:.3g} (the paper's best: {theirs:.4g})"
-        outcomes = [row["outcome"] for row in _rows(tables / "findings.csv")]
-        counts = ", ".join(f"{outcomes.count(kind)} {kind}" for kind in dict.fromkeys(outcomes))
-        yield f"  The paper's findings: {counts}"
+        yield from _surfaces_lines(campaign.surfaces)
     yield f"Report: {campaign.report_path}"
     for plan in campaign.studies.values():
         yield f"Tables and figures: {plan.folder / 'tables'}, {plan.folder / 'figures'}"

@@ -59,7 +59,9 @@ class Bkmp2:
     def _at(self, distances: list[float]) -> tuple[float, list[float]]:
         triple, energy = ctypes.c_double * 3, ctypes.c_double()
         slopes = triple()
-        self._routine(triple(*distances), ctypes.byref(energy), slopes, ctypes.byref(ctypes.c_int(1)))
+        self._routine(
+            triple(*distances), ctypes.byref(energy), slopes, ctypes.byref(ctypes.c_int(1))
+        )
         return energy.value * EV_PER_HARTREE - self._zero, [s * EV_PER_HARTREE for s in slopes]
 
     def __call__(self, positions: Floats) -> tuple[Floats, Floats]:

@@ -26,7 +26,9 @@ def draw(system: Triatomic) -> tuple[NDArray[np.int64], Floats]:
     """Each point's region and (first bond, second bond, angle), all from one Sobol sequence."""
     sequence = qmc.Sobol(d=3, scramble=False).fast_forward(1)  # the first point is a corner
     points = [
-        qmc.scale(sequence.random(r.points), *np.transpose([r.first_bohr, r.second_bohr, (0, np.pi)]))
+        qmc.scale(
+            sequence.random(r.points), *np.transpose([r.first_bohr, r.second_bohr, (0, np.pi)])
+        )
         for r in system.regions
     ]
     regions = np.repeat(np.arange(len(points)), [len(block) for block in points])

@@ -35,7 +35,9 @@ class History:
         return {"step": self.step, "best_step": self.best_step, "best_loss": self.best_loss}
 
     def arrays(self) -> dict[str, Any]:
-        return {"curve": np.reshape(self.curve, (-1, len(CURVE_COLUMNS)))} | prefixed("half", self.half)
+        return {"curve": np.reshape(self.curve, (-1, len(CURVE_COLUMNS)))} | prefixed(
+            "half", self.half
+        )
 
 
 def validate(engine: Engine, data: Dataset, rho: float) -> tuple[float, float]:

@@ -14,7 +14,7 @@ from pesweep.kernels.tiles import tiles, whole
 
 @kernel
 def expand(net: View, layer: View, expansion: View, pair: int, distance: Lanes) -> None:
-    """Fill `by_feature[pair]`. If that holds dual numbers, their tangents are slopes by distance."""
+    """Fill `by_feature[pair]`. If it holds dual numbers, the tangents are slopes."""
     basis, by_sample = expansion.basis[pair], expansion.by_sample
     start = floor(distance * (1 / net.spacing)) - (len(basis) // 2 - 1)
     start = clip(start, 0, len(layer.weight) - len(basis))

@@ -51,7 +51,7 @@ class TorchSchNet(nn.Module):
             nuclear_embedding=nn.Embedding(len(net.elements), net.width),
         )
         for block in self.representation.interactions:
-            block.filter_network[1].activation = activation
+            block.filter_network[1] = spk.nn.Dense(net.width, net.width, activation=activation)
         self.atomwise = spk.atomistic.Atomwise(
             net.width, n_hidden=net.width // 2, activation=activation, output_key=properties.energy
         )
@@ -114,7 +114,9 @@ class TorchSchNet(nn.Module):
         (slopes,) = torch.autograd.grad(energies.sum(), positions, create_graph=self.training)
         return energies, -slopes
 
-    def loss(self, positions: Tensor, energies: Tensor, forces: Tensor | None, rho: float) -> Tensor:
+    def loss(
+        self, positions: Tensor, energies: Tensor, forces: Tensor | None, rho: float
+    ) -> Tensor:
         """`energies` are about their mean. Without `forces`, ρ plays no part."""
         predicted, predicted_forces = self(positions, forces is not None)
         loss: Tensor = (predicted - energies).square().mean()

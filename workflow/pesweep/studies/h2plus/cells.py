@@ -15,7 +15,9 @@ Records = dict[Cell, dict[str, Any]]
 
 
 def cell_text(plan: H2PlusPlan, cell: Cell) -> str:
-    from pesweep.studies.h2plus.training import train_cell  # a job with nothing to do needs no Numba
+    from pesweep.studies.h2plus.training import (
+        train_cell,
+    )  # a job with nothing to do needs no Numba
 
     identity = {"fingerprint": plan.task(cell).fingerprint, **plan.version, **cell.columns()}
     return json_text(identity | train_cell(plan.config.protocol, cell), indent=None)

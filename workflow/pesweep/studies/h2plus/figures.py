@@ -34,7 +34,9 @@ def build_figures(config: H2Plus, tables: Path) -> dict[str, Plot]:
 def _draw_crossover(axes: Axes, rows: pd.DataFrame, config: H2Plus) -> None:
     found = np.isfinite(rows["first_parity_bohr"])
     first = rows["first_parity_bohr"].where(found, config.cutoffs[-1])
-    axes.vlines(rows.index, rows["bracket_low_bohr"], first, BLUE, linewidth=3, alpha=0.35, label="bracket")
+    axes.vlines(
+        rows.index, rows["bracket_low_bohr"], first, BLUE, linewidth=3, alpha=0.35, label="bracket"
+    )
     kinds = {
         "first parity": (found & ~rows["crosses_back"], "o", BLUE),
         "later crosses back": (found & rows["crosses_back"], "o", "white"),
@@ -79,7 +81,9 @@ def _ratios(rows: pd.DataFrame) -> Plot:
         main, controls = curve[~curve["control"]], curve[curve["control"]]
         cutoffs, spread = main["cutoff_bohr"], (main["ratio_low"], main["ratio_high"])
         axes.axhline(1, color=GREY, linestyle="--", linewidth=1, label="parity")
-        axes.fill_between(cutoffs, *spread, color=BLUE, alpha=0.2, linewidth=0, label="range of seeds")
+        axes.fill_between(
+            cutoffs, *spread, color=BLUE, alpha=0.2, linewidth=0, label="range of seeds"
+        )
         axes.plot(cutoffs, main["ratio"], "o-", color=BLUE, markersize=3, label="median")
         if not controls.empty:
             bars = abs(controls[["ratio_low", "ratio_high"]].T - controls["ratio"])

@@ -93,7 +93,9 @@ class H2PlusPlan:
         ]
         if not cells:
             example = self.task(self.main_cells()[0]).path
-            raise PesweepError(f"{name} is not in this config's grid, whose first cell is {example}")
+            raise PesweepError(
+                f"{name} is not in this config's grid, whose first cell is {example}"
+            )
         if cells[0].steps == config.audit_steps and not {"lambda", "cutoff"} <= set(wanted):
             ends = self._audit_curves()
             return [cell for cell in cells if (cell.weight, cell.cutoff) in ends]

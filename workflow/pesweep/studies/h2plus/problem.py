@@ -81,4 +81,6 @@ def initial_weights(units: int, seed: int) -> dict[str, Floats]:
 @cache
 def rates(protocol: CurveProtocol, steps: int) -> Floats:
     low, high = protocol.last_rate, protocol.first_rate
-    return np.array([low + (high - low) / 2 * (1 + cos(pi * t / (steps - 1))) for t in range(steps)])
+    return np.array(
+        [low + (high - low) / 2 * (1 + cos(pi * t / (steps - 1))) for t in range(steps)]
+    )

@@ -71,7 +71,9 @@ class Crossover:
         cutoffs = list(self.ratios)
         if self.first_parity == inf:
             return cutoffs[-2:]
-        return cutoffs[:2] if self.before_parity is None else [self.before_parity, self.first_parity]
+        return (
+            cutoffs[:2] if self.before_parity is None else [self.before_parity, self.first_parity]
+        )
 
 
 class Scores:

@@ -93,7 +93,9 @@ def _crossover(scores: Scores) -> Table:
 def audit_table(scores: Scores) -> Table:
     rows, config = [], scores.config
     for weight, cutoff in scores.audit_ends():
-        short, long = (scores.paired((weight, cutoff, n)) for n in (config.steps, config.audit_steps))
+        short, long = (
+            scores.paired((weight, cutoff, n)) for n in (config.steps, config.audit_steps)
+        )
         tie = scores.tie(short.median) or scores.tie(long.median)
         rows.append((weight, cutoff, short.median, long.median, short.same_side(long), tie))
     columns = ["lambda", "cutoff_bohr", "ratio", "audit_ratio", "same_side", "tie"]

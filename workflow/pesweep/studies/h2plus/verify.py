@@ -54,7 +54,9 @@ class Study:
                 sigma = cell["sigma_r_bohr"]
                 self.weights.add((weight, cutoff, fold, sigma, weight * sigma**2))
                 for scheme, fit in cell["schemes"].items():
-                    errors["energy", scheme] += [219474.6313632 * x for x in fit["energy_errors_hartree"]]
+                    errors["energy", scheme] += [
+                        219474.6313632 * x for x in fit["energy_errors_hartree"]
+                    ]
                     errors["force", scheme] += fit["force_errors_hartree_bohr"]
             for key, pool in errors.items():
                 by_seed[key].append(sqrt(sum(x * x for x in pool) / len(pool)))
@@ -122,19 +124,30 @@ class Study:
     def published_rows(self, stored: dict[str, list[Row]]) -> Iterator[list[Any]]:
         """Looked up in the other stored tables, which are themselves checked."""
         ours = {
-            (name, float(row["lambda"]), row.get("cutoff_bohr", ""), row.get("steps", str(self.steps))): value
+            (
+                name,
+                float(row["lambda"]),
+                row.get("cutoff_bohr", ""),
+                row.get("steps", str(self.steps)),
+            ): value
             for row in stored["ratios"] + stored["crossover"]
             for name, value in row.items()
         }
         for row in stored["published"]:
-            value = ours.get((row["quantity"], float(row["lambda"]), row["cutoff_bohr"], row["steps"]))
-            found = [float(value), float(value) / float(row["published"]) - 1] if value else [None] * 2
+            value = ours.get(
+                (row["quantity"], float(row["lambda"]), row["cutoff_bohr"], row["steps"])
+            )
+            found = (
+                [float(value), float(value) / float(row["published"]) - 1] if value else [None] * 2
+            )
             yield [*list(row.values())[:5], *found]
 
     def pattern(self) -> str | None:
         claim = self.config["hypothesis"]
         rows = {row[0]: row for row in self.crossover_rows()}
-        if any(weight not in rows for weight in [claim["reference_lambda"], *claim["heavy_lambdas"]]):
+        if any(
+            weight not in rows for weight in [claim["reference_lambda"], *claim["heavy_lambdas"]]
+        ):
             return None
         firsts = [row[1] for row in rows.values()]
         supported = (

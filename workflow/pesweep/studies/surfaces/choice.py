@@ -16,7 +16,11 @@ def chosen_fits(fits: pd.DataFrame) -> dict[str, pd.Series]:
     """One system's best fit, and its best energy-only fit where it has others too."""
     energy_only = fits[fits["rho"] == inf]
     chosen = {"best": picked(fits)}
-    return chosen | {"energy only": picked(energy_only)} if 0 < len(energy_only) < len(fits) else chosen
+    return (
+        chosen | {"energy only": picked(energy_only)}
+        if 0 < len(energy_only) < len(fits)
+        else chosen
+    )
 
 
 def describe(fit: pd.Series) -> str:

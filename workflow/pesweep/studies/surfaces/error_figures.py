@@ -4,7 +4,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from pesweep.analysis.figures import BLUE, COLOURS, DASHES, GREY, VERMILION, Plot, panels, shared_legend
+from pesweep.analysis.figures import (
+    BLUE,
+    COLOURS,
+    DASHES,
+    GREY,
+    VERMILION,
+    Plot,
+    panels,
+    shared_legend,
+)
 from pesweep.config.systems import Triatomic
 from pesweep.studies.surfaces.choice import chosen_fits, describe
 from pesweep.studies.surfaces.display import UNITS
@@ -21,7 +30,9 @@ class ChosenFigures:
 
     def _title(self, system: str, role: str = "best") -> str:
         kind = "best" if role == "best" else "best energy-only"
-        return f"{self.plan.systems[system].title}, {kind} fit\n{describe(self.chosen[system][role])}"
+        return (
+            f"{self.plan.systems[system].title}, {kind} fit\n{describe(self.chosen[system][role])}"
+        )
 
     def energy_errors(self) -> Plot:
         groups = read_scores(self.plan, "energy_errors").groupby(["system", "fit"], sort=False)
@@ -31,7 +42,9 @@ class ChosenFigures:
             axes.axhline(0, color=GREY, linewidth=0.8)
             axes.scatter(1000 * scale * rows["above_lowest_ev"], scale * rows["error_mev"], **DOTS)
             axes.set_title(self._title(system, role))
-            axes.set(xlabel=f"energy above the lowest ({label})", ylabel=f"fit − reference ({label})")
+            axes.set(
+                xlabel=f"energy above the lowest ({label})", ylabel=f"fit − reference ({label})"
+            )
             axes.locator_params("x", nbins=5)
         caption = "The energy error at each test point, for the fits that validation picks."
         return Plot("Error against energy", caption, figure)
@@ -42,9 +55,13 @@ class ChosenFigures:
         scale, label = self.unit.per_mev, f"{self.unit.label}/bohr"
         for axes, (system, rows) in zip(all_axes, groups, strict=True):
             axes.axhline(0, color=GREY, linewidth=0.8)
-            axes.scatter(1000 * scale * rows["reference_ev_bohr"], scale * rows["error_mev_bohr"], **DOTS)
+            axes.scatter(
+                1000 * scale * rows["reference_ev_bohr"], scale * rows["error_mev_bohr"], **DOTS
+            )
             axes.set_title(self._title(system))
-            axes.set(xlabel=f"reference force component ({label})", ylabel=f"fit − reference ({label})")
+            axes.set(
+                xlabel=f"reference force component ({label})", ylabel=f"fit − reference ({label})"
+            )
             axes.locator_params("x", nbins=5)
         caption = "The error of each Cartesian force component at each test point."
         return Plot("Error against force", caption, figure)
@@ -78,16 +95,25 @@ class ChosenFigures:
             for surface, (colour, dashes, width) in styles.items():
                 grid = rows.pivot(index="second_bohr", columns="first_bohr", values=f"{surface}_ev")
                 lines = axes.contour(
-                    grid.columns, grid.index, scale * grid, levels,
-                    colors=colour, linestyles=dashes, linewidths=width,
+                    grid.columns,
+                    grid.index,
+                    scale * grid,
+                    levels,
+                    colors=colour,
+                    linestyles=dashes,
+                    linewidths=width,
                 )
                 axes.plot([], [], color=colour, linestyle=dashes, label=surface)
                 if surface == "reference":
                     labelled = lines
-            for text in axes.clabel(labelled, levels[2::2], fontsize=7, fmt="%g", inline=False, colors="black"):
+            for text in axes.clabel(
+                labelled, levels[2::2], fontsize=7, fmt="%g", inline=False, colors="black"
+            ):
                 text.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 0.5})
             axes.set_title(self._title(name))
-            axes.set(xlabel=f"{system.bonds[0]} (bohr)", ylabel=f"{system.bonds[1]} (bohr)", aspect=1)
+            axes.set(
+                xlabel=f"{system.bonds[0]} (bohr)", ylabel=f"{system.bonds[1]} (bohr)", aspect=1
+            )
         shared_legend(figure)
         figure.legends[0].set_title(f"energy above the reactants ({self.unit.label})")
         caption = (

@@ -21,12 +21,15 @@ NOT_TESTED = "not tested", "This campaign lacks the fits that it is about."
 def _matched(
     first: pd.DataFrame, second: pd.DataFrame, varied: list[str], metrics: list[str]
 ) -> pd.DataFrame:
-    """Every comparison of a setting in `first` with one in `second` that differs only in `varied`."""
+    """Compare each setting in `first` with those in `second` that differ only in `varied`."""
     held = ["system", *(axis for axis in SETTINGS if axis not in varied)]
     rows = []
     for _, group in pd.concat([first, second]).drop_duplicates("path").groupby(held, sort=False):
         ours, theirs = (
-            [fits for _, fits in group[group["path"].isin(side["path"])].groupby(varied, sort=False)]
+            [
+                fits
+                for _, fits in group[group["path"].isin(side["path"])].groupby(varied, sort=False)
+            ]
             for side in (first, second)
         )
         pairs = combinations(ours, 2) if first is second else product(ours, theirs)
@@ -41,9 +44,14 @@ def _span(rows: pd.DataFrame) -> str:
 def _second_is_better(rows: pd.DataFrame) -> Outcome:
     if rows.empty:
         return NOT_TESTED
-    agree, against = ((rows["resolved"] & (rows["ratio"].gt(1) == side)).sum() for side in (True, False))
+    agree, against = (
+        (rows["resolved"] & (rows["ratio"].gt(1) == side)).sum() for side in (True, False)
+    )
     outcome = "contradicted" if against else "holds" if agree == len(rows) else "unresolved"
-    return outcome, f"Of {len(rows)} comparisons, {agree} resolved for and {against} against; {_span(rows)}."
+    return (
+        outcome,
+        f"Of {len(rows)} comparisons, {agree} resolved for and {against} against; {_span(rows)}.",
+    )
 
 
 def _alike(rows: pd.DataFrame, factor: float, partitions: int) -> Outcome:
@@ -84,11 +92,15 @@ def _tested(fits: pd.DataFrame, factor: float, unit: Unit) -> Iterator[tuple[str
     forces = smooth[smooth["rho"] < inf]
     yield (
         "On h3, with shifted softplus or swish, ρ = 0.1 and three blocks give the lowest errors",
-        _second_is_better(_matched(smooth, where(smooth, rho=0.1, blocks=3), ["rho", "blocks"], both)),
+        _second_is_better(
+            _matched(smooth, where(smooth, rho=0.1, blocks=3), ["rho", "blocks"], both)
+        ),
     )
     yield (
         "With forces in the loss and those activations, three blocks beat two",
-        _second_is_better(_matched(where(forces, blocks=2), where(forces, blocks=3), ["blocks"], both)),
+        _second_is_better(
+            _matched(where(forces, blocks=2), where(forces, blocks=3), ["blocks"], both)
+        ),
     )
     shifted, swish = (where(fits, activation=name) for name in SMOOTH)
     yield (
@@ -97,7 +109,9 @@ def _tested(fits: pd.DataFrame, factor: float, unit: Unit) -> Iterator[tuple[str
     )
     yield (
         "Plain softplus is worse on h3",
-        _second_is_better(_matched(where(h3, activation="softplus"), smooth, ["activation"], ["energy"])),
+        _second_is_better(
+            _matched(where(h3, activation="softplus"), smooth, ["activation"], ["energy"])
+        ),
     )
     variants = _matched(clh2, clh2, ["activation", "blocks"], ["energy"])
     yield "On clh2 every variant is alike", _alike(variants, factor, partitions)

@@ -160,8 +160,10 @@ class SurfacesPlan:
         return code_fingerprint("pesweep.studies.surfaces.fitting", ENGINES[engine])
 
     def task(self, fit: Fit) -> Task:
-        """A fit rests on the points themselves: a dataset remade to the same points changes none."""
-        key = fingerprint(self._settings(fit), self._digest(fit.system), self._code(self.engine(fit)))
+        """A fit rests on the points themselves, so remaking the same points changes nothing."""
+        key = fingerprint(
+            self._settings(fit), self._digest(fit.system), self._code(self.engine(fit))
+        )
         return Task(self.model_path(fit), key)
 
     def record(self, fit: Fit) -> dict[str, Any]:

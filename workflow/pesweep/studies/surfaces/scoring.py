@@ -71,10 +71,11 @@ def _contour(path: Path, system: Triatomic, table: Path, data: Dataset) -> pd.Da
     """Reference and fit over the two bonds, each with the angle relaxed on its own surface."""
     reference = read_csv(table).to_numpy()
     thirds = np.linalg.norm(data.positions[:, 1] - data.positions[:, 2], axis=-1)
-    predictor, allowed = Predictor(SchNet.load(path), False), (system.shortest_third_bohr, thirds.max())
-    fitted = [
-        predictor(cartesian(scan))[0].min() for scan in angle_scan(reference[:, :2], allowed)
-    ]
+    predictor, allowed = (
+        Predictor(SchNet.load(path), False),
+        (system.shortest_third_bohr, thirds.max()),
+    )
+    fitted = [predictor(cartesian(scan))[0].min() for scan in angle_scan(reference[:, :2], allowed)]
     columns = ["first_bohr", "second_bohr", "reference_ev", "fit_ev"]
     return pd.DataFrame(np.column_stack([reference[:, [0, 1, 3]], fitted]), columns=columns)
 
@@ -106,7 +107,11 @@ def score_system(plan: SurfacesPlan, name: str) -> None:
         if isinstance(system, Triatomic) and (reference := plan.relaxed_angle_path(name)):
             tables["contour"] = _contour(path, system, reference, data)
         energies, forces = Predictor(SchNet.load(path), True)(test.positions)
-        predicted = {"positions_bohr": test.positions, "energies_ev": energies, "forces_ev_bohr": forces}
+        predicted = {
+            "positions_bohr": test.positions,
+            "energies_ev": energies,
+            "forces_ev_bohr": forces,
+        }
         write_arrays(plan.chosen_path(name), {"path": str(path)}, predicted)
     for table, frame in (tables | {"energy_errors": pd.concat(energy_errors)}).items():
         write_csv(plan.scores_path(name, table), frame)

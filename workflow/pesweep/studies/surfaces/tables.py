@@ -25,12 +25,18 @@ def read_scores(plan: SurfacesPlan, table: str) -> pd.DataFrame:
 
 def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
     config, fits = plan.config, read_scores(plan, "fits")
-    unit, budget = UNITS[config.display_unit], {"steps": config.steps, "partitions": config.partitions}
+    unit, budget = (
+        UNITS[config.display_unit],
+        {"steps": config.steps, "partitions": config.partitions},
+    )
 
     def table(title: str, caption: str, rows: pd.DataFrame) -> Table:
         return Table(title, caption, unit.convert(rows).assign(**budget))
 
-    forces = {"mae_{}_mev_bohr": "test_force_mae_mev_bohr", "rmse_{}_mev_bohr": "test_force_rmse_mev_bohr"}
+    forces = {
+        "mae_{}_mev_bohr": "test_force_mae_mev_bohr",
+        "rmse_{}_mev_bohr": "test_force_rmse_mev_bohr",
+    }
     return {
         "findings": table(
             "The paper's findings",
@@ -66,7 +72,9 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
             "Test errors of the chosen fits, by energy above the dataset's lowest.",
             windows(read_scores(plan, "energy_errors")),
         ),
-        "datasets": table("Datasets", "Points kept, and those each filter dropped.", _datasets(plan)),
+        "datasets": table(
+            "Datasets", "Points kept, and those each filter dropped.", _datasets(plan)
+        ),
         "fits": Table(
             "Every fit",
             "Errors are fit minus reference, in meV. `half` is the fit as it stood at half its "
@@ -90,7 +98,11 @@ def _by_setting(fits: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
     axes = ["system", *SETTINGS]
     rows = [
         dict(zip(axes, setting, strict=True))
-        | {key: x for name, column in columns.items() for key, x in _spread(group, column, name).items()}
+        | {
+            key: x
+            for name, column in columns.items()
+            for key, x in _spread(group, column, name).items()
+        }
         for setting, group in fits.groupby(axes, sort=False)
     ]
     return pd.DataFrame(rows, columns=None if rows else axes)
@@ -141,5 +153,7 @@ def _datasets(plan: SurfacesPlan) -> pd.DataFrame:
         points = len(arrays["energies_ev"])
         sizes = {"points": points, "train": system.train, "validation": system.validation}
         sizes["test"] = points - system.train - system.validation
-        rows.append({"system": name} | sizes | {f"dropped_{k}": n for k, n in record["dropped"].items()})
+        rows.append(
+            {"system": name} | sizes | {f"dropped_{k}": n for k, n in record["dropped"].items()}
+        )
     return pd.DataFrame(rows).convert_dtypes()
