@@ -74,7 +74,7 @@ class Attempts:
     def making(self, task: Task, step: str) -> Iterator[None]:
         """Record an attempt. Its time adds to that of unfinished attempts before it."""
         last = self.last(task)
-        record = {
+        record: dict[str, Any] = {
             "path": str(task.path),
             "fingerprint": task.fingerprint,
             "step": step,

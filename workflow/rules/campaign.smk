@@ -1,7 +1,10 @@
-"""Read the config, and tell Snakemake which results are current."""
+# Read the config, and tell Snakemake which results are current.
 
 import os
+import re
 import uuid
+
+from platformdirs import user_cache_path
 
 from pesweep.campaign.plan import Campaign, holds
 from pesweep.campaign.status import record_command
@@ -60,6 +63,12 @@ try:
     campaign = load_campaign()
 except PesweepError as error:
     sys.exit(str(error))
+
+# As in envs/create.sh: conda cannot work under a path with spaces or accents.
+if not (
+    workflow.deployment_settings.conda_prefix or re.fullmatch(r"[\w/.+@-]*", os.getcwd(), re.ASCII)
+):
+    workflow.deployment_settings.conda_prefix = user_cache_path("pesweep") / "conda"
 
 RESULTS = str(campaign.folder)
 LOGS = f"{RESULTS}/logs"

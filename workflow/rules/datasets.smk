@@ -1,4 +1,4 @@
-"""Each system's points: fetched or labelled, then filtered."""
+# Each system's points: fetched or labelled, then filtered.
 
 surfaces = campaign.surfaces
 SURFACES = str(surfaces.folder)

@@ -1,4 +1,4 @@
-"""The H2+ study: cells, the audit that they choose, tables, figures and the verdict."""
+# The H2+ study: cells, the audit that they choose, tables, figures and the verdict.
 
 from pesweep.files import RESOURCES
 from pesweep.studies.h2plus import plan as h2plus_files
@@ -76,7 +76,9 @@ rule plot_h2plus:
     input:
         rules.tabulate_h2plus.output,
     output:
-        expand(f"{H2PLUS}/figures/{{plot}}.{{kind}}", plot=h2plus_files.FIGURES, kind=["png", "pdf"]),
+        expand(
+            f"{H2PLUS}/figures/{{plot}}.{{kind}}", plot=h2plus_files.FIGURES, kind=["png", "pdf"]
+        ),
     log:
         f"{LOGS}/h2plus/figures.log",
     localrule: True

@@ -1,4 +1,4 @@
-"""What the campaign was run with. Jobs read their settings from here."""
+# What the campaign was run with. Jobs read their settings from here.
 
 
 rule record_config:

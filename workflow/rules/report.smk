@@ -1,10 +1,14 @@
-"""One HTML page for the whole campaign."""
+# One HTML page for the whole campaign.
 
 import snakemake
 
 REPORTED = []
 if "h2plus" in campaign.studies:
-    REPORTED += [*rules.tabulate_h2plus.output, *rules.plot_h2plus.output, *rules.judge_h2plus.output]
+    REPORTED += [
+        *rules.tabulate_h2plus.output,
+        *rules.plot_h2plus.output,
+        *rules.judge_h2plus.output,
+    ]
 if "surfaces" in campaign.studies:
     REPORTED += [*rules.tabulate_surfaces.output, *rules.plot_surfaces.output]
 

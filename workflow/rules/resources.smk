@@ -1,4 +1,4 @@
-"""Turn the library's estimates into requests that the queue will accept."""
+# Turn the library's estimates into requests that the queue will accept.
 
 from functools import cache
 from math import ceil

@@ -1,4 +1,4 @@
-"""The SchNet study: one job a fit, then scores, tables and figures."""
+# The SchNet study: one job a fit, then scores, tables and figures.
 
 from pesweep.files import RESOURCES
 from pesweep.studies.surfaces import plan as surfaces_files
@@ -72,7 +72,11 @@ rule tabulate_surfaces:
         rules.rescore_fits.output if campaign.config.torch_checks else [],
         RESOURCES / "published/schnet.csv",
     output:
-        expand(f"{SURFACES}/tables/{{table}}.{{kind}}", table=surfaces_files.TABLES, kind=["csv", "md"]),
+        expand(
+            f"{SURFACES}/tables/{{table}}.{{kind}}",
+            table=surfaces_files.TABLES,
+            kind=["csv", "md"],
+        ),
     log:
         f"{LOGS}/surfaces/tables.log",
     localrule: True
@@ -88,7 +92,9 @@ rule plot_surfaces:
     input:
         rules.tabulate_surfaces.output,
     output:
-        expand(f"{SURFACES}/figures/{{plot}}.{{kind}}", plot=surfaces.figures(), kind=["png", "pdf"]),
+        expand(
+            f"{SURFACES}/figures/{{plot}}.{{kind}}", plot=surfaces.figures(), kind=["png", "pdf"]
+        ),
     log:
         f"{LOGS}/surfaces/figures.log",
     localrule: True

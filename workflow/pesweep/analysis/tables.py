@@ -22,7 +22,7 @@ class Table:
         cells = [[self._text(value) for value in row] for row in self.rows.to_numpy(object)]
         alignment = ["right" if kind.kind in "if" else "left" for kind in self.rows.dtypes]
         options = {"disable_numparse": True, "colalign": alignment} if cells else {}
-        return tabulate(cells, list(self.rows.columns), "pipe", **options)  # type: ignore[arg-type]
+        return tabulate(cells, list(self.rows.columns), "pipe", **options)
 
     def _text(self, value: Any) -> str:
         if isinstance(value, bool | np.bool_):

@@ -96,7 +96,7 @@ class Place:
         axis, count = tiles[0] if tiles else (None, 1)
         self.strides.append(self.real.itemsize)
         self.tile_stride = 0 if axis is None else self.strides[axis]
-        dual = layout.is_lanes(element) and len(element) == 2
+        dual = element.names == ("value", "tangent")
         if len(indices) < len(shape):
             self.kind = View(layout.array(element, *shape[len(indices) :]))
         elif element.names and not layout.is_lanes(element):

@@ -1,5 +1,7 @@
 """One layer of tanh units that fits a curve and its slope, with the points in the lanes."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -39,7 +41,7 @@ def pack_points(x: Floats, y: Floats | float = 0.0, slope: Floats | float = 0.0)
 
 
 @kernel
-def _forward(weights: View, hidden: View, x: Lanes) -> tuple[Lanes, Lanes]:
+def _forward(weights: View, hidden: View, x: Lanes) -> tuple[Any, Any]:
     for tile in tiles(hidden):
         hidden[tile] = tanh(weights.inner[tile] * x + weights.bias[tile])
     y, slope = weights.offset[0], 0.0

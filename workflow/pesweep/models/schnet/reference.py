@@ -129,12 +129,13 @@ class TorchSchNet(nn.Module):
     ) -> tuple[NDArray[np.float64], NDArray[Any] | None]:
         """Total energies, and forces if asked for."""
         frames = torch.tensor(positions).to(next(self.parameters()))
+        energies, all_forces = [], []
         self.eval()
         with torch.set_grad_enabled(forces):
-            parts = [
-                [x if x is None else x.detach().cpu() for x in self(chunk, forces)]
-                for chunk in frames.split(FRAMES_AT_ONCE)
-            ]
+            for chunk in frames.split(FRAMES_AT_ONCE):
+                energy, force = self(chunk, forces)
+                energies.append(energy.detach())
+                all_forces.append(force)
         self.train()
-        energies = torch.cat([part[0] for part in parts]).double().numpy() + self.model.mean_ev
-        return energies, torch.cat([part[1] for part in parts]).numpy() if forces else None
+        totals = torch.cat(energies).cpu().double().numpy() + self.model.mean_ev
+        return totals, torch.cat(all_forces).cpu().numpy() if forces else None

@@ -45,7 +45,8 @@ def decide(parts: dict[str, bool] | None, checks: Mapping[str, gates.Gate]) -> d
 
 def check_rederived(folder: Path, verdict: Path) -> gates.Gate:
     """Run the verifier where it can import nothing but the standard library."""
-    command = [sys.executable, "-I", "-S", Path(__file__).with_name("verify.py"), folder, verdict]
+    verifier = Path(__file__).with_name("verify.py")
+    command: list[str | Path] = [sys.executable, "-I", "-S", verifier, folder, verdict]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)
     report = (finished.stdout + finished.stderr).splitlines()[-20:]
     return gates.gate(finished.returncode == 0, verifier=report)

@@ -43,9 +43,9 @@ class Study:
     def _read(self, weight: float, cutoff: float, steps: int) -> None:
         text = f"{cutoff:.2f}" if float(f"{cutoff:.2f}") == cutoff else repr(cutoff)
         folder = self.folder / f"cells/lambda={repr(weight).removesuffix('.0')}/cutoff={text}"
-        self.rmse[weight, cutoff, steps] = by_seed = defaultdict(list)
+        by_seed = self.rmse.setdefault((weight, cutoff, steps), defaultdict(list))
         for seed in self.config["seeds"]:
-            errors = defaultdict(list)
+            errors: dict[tuple[str, str], list[float]] = defaultdict(list)
             for fold in range(self.config["protocol"]["folds"]):
                 path = folder / f"seed={seed}/fold={fold}/steps={steps}.json"
                 cell = json.loads(path.read_bytes())

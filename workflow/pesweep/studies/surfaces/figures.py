@@ -66,7 +66,9 @@ def _rmse(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
                 style = {"color": COLOURS[index], "label": activation.replace("_", " ")}
                 axes.plot([x] * len(y), y, MARKERS[index], markerfacecolor="none", **style)
                 axes.hlines(y.median(), x - 0.1, x + 0.1, "black", label="median")
-        labels = [_size_label(*size, fits).replace(", ", "\n") for size, _ in sizes]
+        labels = [
+            _size_label(blocks, width, fits).replace(", ", "\n") for blocks, width in sizes.groups
+        ]
         axes.set_xticks(range(len(sizes)), labels)
         axes.set(title=_panel_title(plan, system, rho), ylabel=f"test RMSE ({unit.label})")
         axes.set_ylim(0, 1.08 * unit.per_mev * panel["test_rmse_mev"].max())
