@@ -11,7 +11,7 @@ run report: .driver/ready
 	@$(DRIVER) pesweep summary
 
 test: .driver/ready .dev/ready
-	$(DEV) PESWEEP_DRIVER="$$PWD/.driver/bin" python -m pytest -n $(JOBS) $(TESTS)
+	$(DEV) PESWEEP_DRIVER="$$PWD/.driver/bin" python -m pytest -n 3 --dist loadgroup $(TESTS)
 
 lint: .driver/ready .dev/ready
 	$(DEV) ruff check .

@@ -21,6 +21,7 @@ dependencies:
   - pytest=9.1.1
   - pytest-xdist=3.8.0
   - hypothesis=6.170.1
+  - psutil
   - ruff=0.16.9
   - mypy=1.20.0
   - pip

@@ -7,4 +7,5 @@ show-failed-logs: true
 # nothing to clean up, and its earlier result must stay.
 keep-incomplete: true
 rerun-incomplete: true
-rerun-triggers: [mtime, params, input]
+# Fingerprints cover the rest, so an edited comment or a moved folder queues nothing.
+rerun-triggers: [mtime, params]

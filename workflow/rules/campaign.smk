@@ -6,7 +6,7 @@ import uuid
 
 from platformdirs import user_cache_path
 
-from pesweep.campaign.plan import Campaign, holds
+from pesweep.campaign.plan import Campaign
 from pesweep.campaign.status import record_command
 from pesweep.config.campaign import parse_config
 from pesweep.errors import PesweepError
@@ -29,29 +29,30 @@ def config_origin():
 def load_campaign():
     if workflow.remote_exec:  # the user may have edited the config while this job was queued
         return Campaign.stored(str(config.get("name", "default")))
-    campaign = Campaign(parse_config(config, config_origin()))
-    campaign.check_owner(config_origin())
+    campaign = Campaign(parse_config(config, ORIGIN))
+    campaign.check_owner(ORIGIN)
     for study in campaign.studies.values():
         study.sources()  # a missing data file stops the run here
     write_text(Path(CLOCK), uuid.uuid4().hex, durable=False)
     return campaign
 
 
-def unless(current):
-    """An input that makes its job run unless the library finds the result current.
+def unless(current, needs=lambda _: []):
+    """Inputs that make their job run unless the library finds its result current.
 
     A result carries the fingerprint of all that made it. That, and not a file's time or Snakemake's
-    own records, says whether it is stale; it also catches a damaged file, or a cell that is missing
-    from a bundle. Such jobs take their other inputs as `ancient`.
+    own records, says whether it is stale. It also catches a damaged file, or a cell that is missing
+    from its bundle. `needs` gives the files that the job reads.
     """
 
-    def clock(wildcards):
+    def inputs(wildcards):
+        files = [CLOCK, *map(str, needs(wildcards))]
         try:
-            return ancient(CLOCK) if current(wildcards) else CLOCK
+            return [ancient(file) for file in files] if current(wildcards) else files
         except PesweepError as error:
             sys.exit(str(error))
 
-    return clock
+    return inputs
 
 
 def code(*modules):
@@ -59,6 +60,7 @@ def code(*modules):
     return lambda _: code_fingerprint(*(f"pesweep.{module}" for module in modules))
 
 
+ORIGIN = config_origin()
 try:
     campaign = load_campaign()
 except PesweepError as error:

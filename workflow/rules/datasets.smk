@@ -11,8 +11,9 @@ wildcard_constraints:
 # On the login node, since compute nodes are often offline.
 rule fetch_archive:
     input:
-        ancient(f"{SURFACES}/plan.json"),
-        unless(lambda w: surfaces.archive_is_current(w.system)),
+        unless(
+            lambda w: surfaces.datasets[w.system].done() or surfaces.archive_is_current(w.system)
+        ),
     output:
         f"{SURFACES}/{{system}}/source.zip",
     log:
@@ -26,8 +27,6 @@ rule fetch_archive:
 
 # On the login node too: it takes seconds, and downloads the package that holds the Fortran.
 rule label_h3:
-    input:
-        ancient(f"{SURFACES}/plan.json"),
     output:
         f"{SURFACES}/h3/bkmp2_sobol.csv.gz",
         f"{SURFACES}/h3/bkmp2_relaxed_angle.csv.gz",
@@ -45,9 +44,10 @@ rule label_h3:
 
 rule build_dataset:
     input:
-        ancient(f"{SURFACES}/plan.json"),
-        ancient(lambda w: str(surfaces.source_path(w.system))),
-        unless(lambda w: surfaces.datasets[w.system].done()),
+        unless(
+            lambda w: surfaces.datasets[w.system].done(),
+            needs=lambda w: [surfaces.source_path(w.system)],
+        ),
     output:
         update(f"{SURFACES}/{{system}}/dataset.npz"),
     log:

@@ -9,7 +9,6 @@ H2PLUS = str(h2plus.folder)
 
 rule train_cell:
     input:
-        ancient(f"{H2PLUS}/plan.json"),
         unless(lambda w: all(h2plus.task(cell).done() for cell in h2plus.cells_named(w.name))),
     output:
         update(f"{H2PLUS}/cells/{{name}}.json"),
@@ -39,7 +38,7 @@ use rule train_cell as train_bundle with:
 
 checkpoint choose_audit:
     input:
-        f"{H2PLUS}/plan.json",
+        unless(lambda _: campaign.plan_is_current("h2plus", ORIGIN)),
         lambda _: h2plus.targets(h2plus.main_cells()),
     output:
         str(h2plus.audit_ends),
@@ -92,7 +91,6 @@ rule plot_h2plus:
 
 rule train_autograd:
     input:
-        ancient(f"{H2PLUS}/plan.json"),
         unless(lambda _: h2plus.continuity_task().done()),
     output:
         update(f"{H2PLUS}/autograd.json"),

@@ -15,7 +15,7 @@ if "surfaces" in campaign.studies:
 
 rule write_report:
     input:
-        campaign.config_path,
+        unless(lambda _: campaign.config_is_current()),
         LIBRARY / "pesweep/campaign/report.html",
         REPORTED,
     output:
@@ -29,4 +29,4 @@ rule write_report:
         code=code("campaign.report"),
         snakemake=snakemake.__version__,
     shell:
-        "job write_report {log:q} {output:q} --text={params.snakemake:q}"
+        "job write_report {log:q} {output:q} --snakemake-version={params.snakemake:q}"

@@ -6,9 +6,10 @@ from pesweep.studies.surfaces import plan as surfaces_files
 
 rule train_fit:
     input:
-        ancient(f"{SURFACES}/plan.json"),
-        ancient(f"{SURFACES}/{{system}}/dataset.npz"),
-        unless(lambda w: surfaces.task(surfaces.fit_named(w.system, w.name)).done()),
+        unless(
+            lambda w: surfaces.task(surfaces.fit_named(w.system, w.name)).done(),
+            needs=lambda w: [surfaces.datasets[w.system].path],
+        ),
     output:
         update(f"{SURFACES}/{{system}}/fits/{{name}}/model.npz"),
     log:
@@ -26,7 +27,7 @@ rule train_fit:
 
 rule score_system:
     input:
-        f"{SURFACES}/plan.json",
+        unless(lambda _: campaign.plan_is_current("surfaces", ORIGIN)),
         f"{SURFACES}/{{system}}/dataset.npz",
         lambda w: [surfaces.model_path(fit) for fit in surfaces.fits[w.system].values()],
         lambda w: surfaces.relaxed_angle_path(w.system) or [],

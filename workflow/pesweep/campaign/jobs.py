@@ -1,4 +1,4 @@
-"""What Snakemake's rules run: python -m pesweep.campaign.jobs NAME LOG OUTPUT... [--text TEXT]
+"""What Snakemake's rules run: python -m pesweep.campaign.jobs NAME LOG OUTPUT...
 
 A job takes its settings from the resolved config beside its target, so editing a config while jobs
 are queued changes none of them. Each imports only what it needs, as it runs.
@@ -24,7 +24,7 @@ from pesweep.tasks import Attempts, Task
 class Job:
     campaign: Campaign
     target: Path  # the first output: results/<campaign>/<study>/...
-    text: str  # what only Snakemake knows
+    snakemake_version: str
     attempts: Attempts
 
     @property
@@ -39,10 +39,6 @@ class Job:
         plan = self.campaign.studies[self.study]
         for name, item in items.items():
             item.write(plan.folder / folder / name, plan.note())
-
-
-def record_plan(job: Job) -> None:
-    job.campaign.record_plan(job.study, origin=job.text)
 
 
 def train_cells(job: Job) -> None:
@@ -158,25 +154,21 @@ def plot_surfaces(job: Job) -> None:
 def write_report(job: Job) -> None:
     from pesweep.campaign.report import render
 
-    write_text(job.target, render(job.campaign, snakemake_version=job.text))
+    write_text(job.target, render(job.campaign, job.snakemake_version))
 
 
 # These record an attempt for each cell or fit. Every other job is one attempt as a whole.
 TRAINERS = (train_cells, train_fit)
 STEPS: tuple[Callable[[Job], None], ...] = (
-    *(record_plan, write_report),
     *(choose_audit, train_autograd, tabulate_h2plus, plot_h2plus, judge_h2plus),
     *(fetch_archive, label_h3, build_dataset, score_system, rescore_fits),
-    *(tabulate_surfaces, plot_surfaces),
+    *(tabulate_surfaces, plot_surfaces, write_report),
 )
 
 
-def run(name: str, log: str, target: Path, text: str) -> None:
-    if name == "record_config":
-        write_text(target, text)
-        return
+def run(name: str, log: str, target: Path, snakemake_version: str = "") -> None:
     campaign = Campaign.stored(target.parts[1])
-    job = Job(campaign, target, text, Attempts(campaign.folder, log))
+    job = Job(campaign, target, snakemake_version, Attempts(campaign.folder, log))
     step = next(step for step in (*TRAINERS, *STEPS) if step.__name__ == name)
     whole = job.attempts.making(Task(target, ""), name.replace("_", " "))
     with nullcontext() if step in TRAINERS else whole:
@@ -188,12 +180,12 @@ def main() -> None:
     parser.add_argument("name")
     parser.add_argument("log")
     parser.add_argument("outputs", nargs="+", type=Path)
-    parser.add_argument("--text", default="")
+    parser.add_argument("--snakemake-version", default="")
     options = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("pesweep").setLevel(logging.INFO)
     try:
-        run(options.name, options.log, options.outputs[0], options.text)
+        run(options.name, options.log, options.outputs[0], options.snakemake_version)
     except PesweepError as error:
         sys.exit(str(error))
 

@@ -1,6 +1,5 @@
 """A config, and the folder of results that belongs to it."""
 
-import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -12,7 +11,16 @@ from pesweep.studies.h2plus.plan import H2PlusPlan
 from pesweep.studies.surfaces.plan import SurfacesPlan
 
 RESULTS = Path("results")
-DERIVED = ("tables", "figures", "audit_ends.json", "verdict.json", "rescore.json")
+DERIVED = (
+    "tables/*.csv",
+    "tables/*.md",
+    "figures/*.png",
+    "figures/*.pdf",
+    "*/scores/*",
+    "audit_ends.json",
+    "verdict.json",
+    "rescore.json",
+)
 
 
 class Campaign:
@@ -44,16 +52,22 @@ class Campaign:
         return json_text({"origin": origin, **rests_on, "config": plan.config.model_dump()})
 
     def plan_is_current(self, study: str, origin: str) -> bool:
-        return holds(self.studies[study].folder / "plan.json", self.plan_text(study, origin))
+        return _holds(self.studies[study].folder / "plan.json", self.plan_text(study, origin))
 
-    def record_plan(self, study: str, origin: str) -> None:
-        """Write a study's plan. If it changed, first withdraw what was built on the old one."""
-        folder = self.studies[study].folder
-        if not self.plan_is_current(study, origin):
+    def config_is_current(self) -> bool:
+        return _holds(self.config_path, self.config.to_yaml())
+
+    def record(self, origin: str) -> None:
+        """Write down what is about to run, having withdrawn all that was built on something else."""
+        changed = [study for study in self.studies if not self.plan_is_current(study, origin)]
+        if changed or not self.config_is_current():
             self.report_path.unlink(missing_ok=True)
-            for path in (folder / name for name in DERIVED):
-                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
-        write_text(folder / "plan.json", self.plan_text(study, origin))
+            write_text(self.config_path, self.config.to_yaml())
+        for study in changed:
+            folder = self.studies[study].folder
+            for path in [path for pattern in DERIVED for path in folder.glob(pattern)]:
+                path.unlink()
+            write_text(folder / "plan.json", self.plan_text(study, origin))
 
     def check_owner(self, origin: str) -> None:
         """Refuse to replace what another config made under this name. Adding to it is fine."""
@@ -74,5 +88,5 @@ class Campaign:
                 )
 
 
-def holds(path: Path, text: str) -> bool:
+def _holds(path: Path, text: str) -> bool:
     return path.is_file() and path.read_bytes() == text.encode()

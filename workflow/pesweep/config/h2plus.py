@@ -78,7 +78,7 @@ class H2Plus(Strict):
     seeds: Annotated[Axis[Index], Ascending] = (11, 29, 47, 71, 101)
     steps: Several = 20_000
     job_axes: Values[Literal["lambda", "cutoff", "seed", "fold"]] = ("lambda", "cutoff")
-    tie_tolerance: NonNegative = 0.002
+    tie_tolerance: NonNegative = 0.005
     controls: Controls = Controls()
     audit: Audit = Audit()
     hypothesis: Hypothesis = Hypothesis()

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import minimize_scalar
 
-from pesweep.data.geometry import angle_scan, cartesian
+from pesweep.data.geometry import cartesian, relax_angle
 from pesweep.data.triatomic import FORCE_COLUMNS, draw
 from pesweep.errors import PesweepError
 from pesweep.files import atomic
@@ -83,10 +83,8 @@ def write_tables(system: Triatomic, sobol: Path, relaxed_angle: Path) -> None:
     _write(table, sobol)
 
     bonds = np.array(list(product(CONTOUR_BONDS, repeat=2)))
-    lowest = []
-    for scan in angle_scan(bonds, (system.shortest_third_bohr, np.inf)):
-        energies, _ = surface(cartesian(scan))
-        lowest.append([*scan[energies.argmin()], energies.min()])
+    allowed = system.shortest_third_bohr, np.inf
+    lowest = np.column_stack([bonds, *relax_angle(lambda x: surface(x)[0], bonds, allowed)])
     _write(pd.DataFrame(lowest, columns=[*COORDINATES, "energy_ev"]), relaxed_angle)
 
 

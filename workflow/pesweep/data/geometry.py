@@ -1,8 +1,12 @@
 """A triatomic's coordinates: two bonds from atom 0 and the angle between them, on the last axis."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pesweep.data.dataset import Floats
+
+SCAN_POINTS = (46, 11, 11)
 
 
 def cartesian(coordinates: Floats) -> Floats:
@@ -19,12 +23,22 @@ def third_distance(coordinates: Floats) -> Floats:
     return np.asarray(np.linalg.norm(positions[..., 1, :] - positions[..., 2, :], axis=-1))
 
 
-def angle_scan(bonds: Floats, third_range: tuple[float, float], angles: int = 91) -> Floats:
-    """For each pair of bonds, evenly spaced angles that keep the third distance in its range."""
+def relax_angle(
+    energy: Callable[[Floats], Floats], bonds: Floats, third_range: tuple[float, float]
+) -> tuple[Floats, Floats]:
+    """For each pair of bonds, the angle of lowest energy that keeps the third distance in range.
+
+    Returns the angles and their energies, from a coarse scan and then finer ones around its best.
+    """
     first, second = bonds.T
     low, high = (
         np.arccos(np.clip((first**2 + second**2 - third**2) / (2 * first * second), -1, 1))
         for third in third_range
     )
-    scan = np.linspace(low, high, angles, axis=-1)
-    return np.stack(np.broadcast_arrays(first[:, None], second[:, None], scan), axis=-1)
+    rows = np.arange(len(bonds))
+    for count in SCAN_POINTS:
+        angles = np.linspace(low, high, count)
+        energies = np.array([energy(cartesian(np.column_stack([bonds, at]))) for at in angles])
+        best = energies.argmin(0)
+        low, high = (angles[np.clip(best + step, 0, count - 1), rows] for step in (-1, 1))
+    return angles[best, rows], energies[best, rows]

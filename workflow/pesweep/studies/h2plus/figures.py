@@ -21,6 +21,7 @@ def build_figures(config: H2Plus, tables: Path) -> dict[str, Plot]:
     figure, (left, right) = panels(2, size=(3.9, 3.2))
     _draw_crossover(left, crossover, config)
     _draw_audit(right, audit, config)
+    shared_legend(figure, columns=4)
     caption = (
         "Left: the first cutoff at which subtracting 1/R no longer helps, with its bracket. "
         "Right: the median ratio at both ends of each audited bracket, at two training budgets."
@@ -38,8 +39,8 @@ def _draw_crossover(axes: Axes, rows: pd.DataFrame, config: H2Plus) -> None:
         rows.index, rows["bracket_low_bohr"], first, BLUE, linewidth=3, alpha=0.35, label="bracket"
     )
     kinds = {
-        "first parity": (found & ~rows["crosses_back"], "o", BLUE),
-        "later crosses back": (found & rows["crosses_back"], "o", "white"),
+        "first parity": (found & ~rows["crosses_back"], "D", BLUE),
+        "later crosses back": (found & rows["crosses_back"], "D", "white"),
         "no parity up to here": (~found, "^", BLUE),
     }
     for label, (chosen, marker, face) in kinds.items():
@@ -50,7 +51,6 @@ def _draw_crossover(axes: Axes, rows: pd.DataFrame, config: H2Plus) -> None:
     axes.set_xticks(rows.index, [f"{weight:g}" for weight in rows["lambda"]])
     axes.set(xlabel="force weight λ", ylabel="crossover C (bohr)", title="(a) Crossover")
     axes.margins(0.1)
-    axes.legend()
 
 
 def _draw_audit(axes: Axes, rows: pd.DataFrame, config: H2Plus) -> None:
@@ -72,7 +72,6 @@ def _draw_audit(axes: Axes, rows: pd.DataFrame, config: H2Plus) -> None:
     axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axes.yaxis.set_minor_formatter(NullFormatter())
-    axes.legend()
 
 
 def _ratios(rows: pd.DataFrame) -> Plot:
@@ -90,6 +89,7 @@ def _ratios(rows: pd.DataFrame) -> Plot:
             style = {"fmt": "D", "color": VERMILION, "markersize": 3, "label": "control"}
             axes.errorbar(controls["cutoff_bohr"], controls["ratio"], bars, **style)
         axes.set(title=f"λ = {weight:g}", xlabel="cutoff (bohr)", yscale="log")
+        axes.yaxis.set_major_locator(LogLocator(numticks=12))
         if axes.get_subplotspec().is_first_col():
             axes.set_ylabel(RATIO_LABEL)
     shared_legend(figure)

@@ -65,7 +65,8 @@ def _rmse(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
                 x, y = place + 0.25 * (index - 1), unit.per_mev * errors
                 style = {"color": COLOURS[index], "label": activation.replace("_", " ")}
                 axes.plot([x] * len(y), y, MARKERS[index], markerfacecolor="none", **style)
-                axes.hlines(y.median(), x - 0.1, x + 0.1, "black", label="median")
+                axes.hlines(y.median(), x - 0.1, x + 0.1, "black")
+        axes.plot([], [], color="black", label="median")
         labels = [
             _size_label(blocks, width, fits).replace(", ", "\n") for blocks, width in sizes.groups
         ]

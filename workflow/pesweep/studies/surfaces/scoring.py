@@ -9,7 +9,7 @@ import pandas as pd
 from pesweep.analysis.tables import read_csv, write_csv
 from pesweep.config.systems import Triatomic
 from pesweep.data.dataset import Dataset, Floats
-from pesweep.data.geometry import angle_scan, cartesian
+from pesweep.data.geometry import relax_angle
 from pesweep.files import read_arrays, write_arrays
 from pesweep.models.schnet.model import SchNet
 from pesweep.models.schnet.predictor import Predictor
@@ -17,6 +17,7 @@ from pesweep.studies.surfaces.choice import chosen_fits
 from pesweep.studies.surfaces.fitting import split
 from pesweep.studies.surfaces.plan import Fit, SurfacesPlan
 
+CONTOUR_COLUMNS = ["first_bohr", "second_bohr", "reference_ev", "fit_ev"]
 CURVE_POINTS = 100
 LARGE_FORCES = 0.95  # the quantile of |component| above which a force counts as large
 
@@ -71,13 +72,10 @@ def _contour(path: Path, system: Triatomic, table: Path, data: Dataset) -> pd.Da
     """Reference and fit over the two bonds, each with the angle relaxed on its own surface."""
     reference = read_csv(table).to_numpy()
     thirds = np.linalg.norm(data.positions[:, 1] - data.positions[:, 2], axis=-1)
-    predictor, allowed = (
-        Predictor(SchNet.load(path), False),
-        (system.shortest_third_bohr, thirds.max()),
-    )
-    fitted = [predictor(cartesian(scan))[0].min() for scan in angle_scan(reference[:, :2], allowed)]
-    columns = ["first_bohr", "second_bohr", "reference_ev", "fit_ev"]
-    return pd.DataFrame(np.column_stack([reference[:, [0, 1, 3]], fitted]), columns=columns)
+    predict = Predictor(SchNet.load(path), forces=False)
+    allowed = system.shortest_third_bohr, thirds.max()
+    _, fitted = relax_angle(lambda x: predict(x)[0], reference[:, :2], allowed)
+    return pd.DataFrame(np.column_stack([reference[:, [0, 1, 3]], fitted]), columns=CONTOUR_COLUMNS)
 
 
 def score_system(plan: SurfacesPlan, name: str) -> None:
@@ -89,7 +87,7 @@ def score_system(plan: SurfacesPlan, name: str) -> None:
         "fits": fits,
         "curves": pd.concat(curves),
         "force_errors": pd.DataFrame(columns=["reference_ev_bohr", "error_mev_bohr"]),
-        "contour": pd.DataFrame(columns=["first_bohr", "second_bohr", "reference_ev", "fit_ev"]),
+        "contour": pd.DataFrame(columns=CONTOUR_COLUMNS),
     }
     energy_errors = []
     for role, row in chosen_fits(fits).items():

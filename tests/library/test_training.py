@@ -1,0 +1,136 @@
+"""The training loop and its checkpoints, on both engines."""
+
+import logging
+import os
+import signal
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pesweep.config.surfaces import SchNetProtocol, Surfaces
+from pesweep.data.dataset import Dataset
+from pesweep.files import read_arrays
+from pesweep.models.schnet.predictor import Predictor
+from pesweep.studies.surfaces.fitting import fit_schnet, split
+from pesweep.studies.surfaces.plan import Fit
+from pesweep.training.checkpoints import Checkpoints, StoppedError
+from pesweep.training.kernel_engine import KernelEngine
+from pesweep.training.progress import Progress
+from pesweep.training.schedule import Schedule
+from pesweep.training.torch_engine import TorchEngine
+
+FIT = Fit(system="h3", activation="swish", blocks=2, rho=0.1, partition=0)
+NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+ENGINES = [
+    KernelEngine,
+    TorchEngine,
+    pytest.param(partial(TorchEngine, device="cuda"), marks=NO_GPU),
+]
+
+
+def springs():
+    positions = np.random.default_rng(0).normal(0, 1, (300, 3, 3))
+    centred = positions - positions.mean(1, keepdims=True)
+    return Dataset((1, 1, 1), positions, 0.1 * (centred**2).sum((1, 2)) - 3111, -0.2 * centred)
+
+
+def config(steps, **protocol):
+    systems = {"h3": {"train": 200, "validation": 50}}
+    return Surfaces(systems=systems, steps=steps, protocol={"validate_every": 10} | protocol)
+
+
+class Interrupting(Progress):
+    def __init__(self, step=None):
+        super().__init__("test")
+        self.stop = step
+
+    def validated(self, step, *rest):
+        super().validated(step, *rest)
+        if step == self.stop:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+
+def train(folder, engine=KernelEngine, steps=60, stop=None, key="a", seconds=1e9, **protocol):
+    checkpoints = Checkpoints(folder, key, seconds)
+    settings = config(steps, **protocol)
+    return fit_schnet(settings, FIT, springs(), engine, checkpoints, Interrupting(stop))
+
+
+def assert_same(first, second):
+    np.testing.assert_equal(vars(first[1]), vars(second[1]))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_stopped_fit_resumes_to_the_same_bits(tmp_path, engine, caplog):
+    caplog.set_level(logging.INFO)
+    for stop in (20, 40):
+        with pytest.raises(StoppedError, match=f"SIGTERM at step {stop}"):
+            train(tmp_path, engine, stop=stop, weight_average=0.9)
+    resumed = train(tmp_path, engine, weight_average=0.9)
+    assert "resuming from" in caplog.text and "000040.npz" in caplog.text
+    assert_same(resumed, train(tmp_path / "whole", engine, weight_average=0.9))
+
+
+def test_a_damaged_checkpoint_is_reported_and_the_one_before_is_used(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    whole = train(tmp_path, seconds=0)
+    older, newer = sorted(tmp_path.iterdir())
+    data = bytearray(newer.read_bytes())
+    data[len(data) // 3] ^= 1
+    newer.write_bytes(data)
+    assert_same(train(tmp_path), whole)
+    assert f"{newer} is damaged" in caplog.text
+    assert f"resuming from {older}" in caplog.text
+
+
+def test_a_checkpoint_of_other_settings_opens_but_is_not_resumed(tmp_path):
+    train(tmp_path, seconds=0, key="other", rate=0.01)
+    foreign = max(tmp_path.iterdir())
+    foreign = foreign.rename(tmp_path / "a-000000000050.npz")  # not even under our name
+    assert_same(train(tmp_path), train(tmp_path / "clean"))
+    assert read_arrays(foreign)[0]["counters"]["step"] == 50
+
+
+def test_the_half_budget_weights_are_those_of_a_fit_half_as_long(tmp_path):
+    np.testing.assert_equal(train(tmp_path, steps=90)[1].half, train(tmp_path, steps=45)[1].best)
+
+
+def test_the_weights_of_lowest_validation_loss_are_kept(tmp_path):
+    model, history = train(tmp_path, steps=3000, rate=0.02)
+    steps, losses, _ = np.transpose(history.curve)
+    assert history.best_step == steps[losses.argmin()] < 3000
+    data = springs()[split(config(3000), FIT, 300).validation]
+    energies, forces = Predictor(model, True)(data.positions)
+    loss = np.mean(
+        0.1 * (energies - data.energies) ** 2 + ((forces - data.forces) ** 2).sum((1, 2)) / 3
+    )
+    assert loss == pytest.approx(losses.min(), rel=1e-4)
+    assert loss < losses[0] / 10
+
+
+def test_the_log_gives_step_rate_error_and_time_left(tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    train(tmp_path)
+    assert "step 60 of 60, rate 1.000e-03, validation RMSE" in caplog.text
+    assert "meV, 0:00:00 left" in caplog.text
+
+
+@given(frames=st.integers(2, 200), batch=st.integers(1, 70), cut=st.integers(1, 199))
+def test_batches_cover_every_frame_each_epoch_however_they_are_drawn(frames, batch, cut):
+    schedule = Schedule(frames, SchNetProtocol(batch=batch), [3])
+    whole = schedule.batches(0, 200)
+    np.testing.assert_equal(
+        np.vstack([schedule.batches(0, cut), schedule.batches(cut, 200)]), whole
+    )
+    epochs = whole.ravel()[: whole.size // frames * frames].reshape(-1, frames)
+    assert (np.sort(epochs) == np.arange(frames)).all()
+
+
+def test_the_rate_decays_as_published():
+    schedule = Schedule(10, SchNetProtocol(), [0])
+    assert schedule.rates(0, 1) == 1e-3
+    assert schedule.rates(250_000, 250_001) == pytest.approx(1e-3 * 0.96**2.5)

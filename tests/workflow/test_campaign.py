@@ -1,0 +1,174 @@
+"""Whole campaigns, and what they write."""
+
+import json
+import re
+import shutil
+import subprocess
+from html.parser import HTMLParser
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pesweep.data.dataset import Dataset
+from pesweep.data.partition import partition
+from pesweep.models.schnet.model import SchNet
+from pesweep.models.schnet.reference import TorchSchNet
+from workspace import FIT, ROOT, TABLES, Workspace
+
+CELL = "h2plus/cells/lambda=1/cutoff=1.50/seed=11/fold=0/steps=100.json"
+
+
+class Tags(HTMLParser):
+    def __init__(self, page):
+        super().__init__()
+        self.found = []
+        self.feed(page)
+
+    def handle_starttag(self, tag, attributes):
+        self.found.append((tag, dict(attributes)))
+
+
+def test_both_studies_with_conda_on_a_scratch_path_with_spaces_and_accents(tmp_path):
+    space = Workspace(tmp_path / "données de travail", conda=True)
+    surfaces = {"rho": [0.1, float("inf")], "partitions": 3, "display_unit": "cm-1"}
+    space.configure({"lambdas": [0, 1, 10, 100]}, surfaces, torch_checks=True).run()
+    assert space.has_nothing_to_do()
+
+    verdict = json.loads((space.results / "h2plus/verdict.json").read_text())
+    assert [gate["passed"] for gate in verdict["gates"].values()] == [True] * 9
+    assert f"The verdict is {verdict['verdict']}." in space.pesweep("summary")
+    figures = space.files("*/figures/*")
+    assert len(figures) == 2 * 9
+    assert all(
+        data[:4] == {"png": b"\x89PNG", "pdf": b"%PDF"}[name[-3:]] for name, data in figures.items()
+    )
+    for name, text in space.files("surfaces/tables/*.md").items():
+        assert b"400 steps and 3 partitions; the paper used 5,000,000 and 5." in text, name
+
+    fits = pd.read_csv(space.results / "surfaces/tables/fits.csv")
+    row = fits[fits["path"] == f"results/test/{FIT}"].squeeze()
+    test = Dataset.load(space.results / "surfaces/h3/dataset.npz")[
+        partition(15_782, 12_000, 2400, 0, 0).test
+    ]
+    energies, forces = TorchSchNet(SchNet.load(space.folder / row["path"])).predict(
+        test.positions, True
+    )
+    errors = 1000 * (energies - test.energies)
+    assert len(fits) == 9
+    assert row["test_rmse_mev"] == pytest.approx(np.sqrt(np.mean(errors**2)))
+    assert row["test_mean_error_mev"] == pytest.approx(errors.mean())
+    assert row["test_force_mae_mev_bohr"] == pytest.approx(1000 * abs(forces - test.forces).mean())
+    energy = pd.read_csv(space.results / "surfaces/tables/energy.csv").set_index("system")
+    clh2 = (
+        fits[fits["system"] == "clh2"].sort_values("validation_rmse_mev")["test_rmse_mev"]
+        * 8.065544
+    )
+    found = energy.loc["clh2", [f"rmse_{kind}_cm" for kind in ("best", "median", "picked")]]
+    assert found.tolist() == pytest.approx([clh2.min(), clh2.median(), clh2.iloc[0]])
+
+    page = (space.results / "report.html").read_text()
+    tags = Tags(page).found
+    links = [value for _, given in tags for key, value in given.items() if key in ("src", "href")]
+    assert all(link.startswith(("#", "data:")) for link in links)
+    assert [tag for tag, _ in tags].count("img") == 9
+    assert page.index("The verdict is") < page.index("<table") < page.index("Job times")
+
+
+def test_cells_are_the_same_however_they_are_bundled(tmp_path):
+    made = []
+    for index, axes in enumerate([["lambda", "cutoff", "seed", "fold"], ["lambda", "cutoff"], []]):
+        space = Workspace(tmp_path / str(index))
+        space.configure(
+            {"job_axes": axes, "cutoffs": [1, 1.5, 2], "lambdas": [1], "protocol": {"folds": 2}}
+        )
+        printed = space.run("results/test/h2plus/tables/rmse.csv")
+        assert len(re.findall(r"rule train_\w+:", printed)) == [10, 5, 2][index]
+        made.append(space.files("h2plus/cells/**/*.json") | space.files(TABLES))
+    assert made[0] == made[1] == made[2]
+
+
+def test_asking_for_a_cell_computes_that_cell_alone(space):
+    space.configure({})
+    assert space.trained_by(lambda: space.run(f"results/test/{CELL}")) == {CELL}
+    assert len(space.trained_by(space.run)) == 14
+    before = space.files(CELL)
+    (space.results / CELL).unlink()
+    assert space.trained_by(lambda: space.run(f"results/test/{CELL}")) == {CELL}
+    assert space.files(CELL) == before
+    printed = space.run(f"results/test/{CELL.replace('1.50', '1.5')}", succeeds=False)
+    assert "is not in this config's grid" in printed
+
+
+def test_a_bad_config_stops_the_run_before_any_job(space):
+    printed = space.configure({"step": 5}).run(succeeds=False)
+    assert "h2plus.step: unknown key; did you mean steps?" in printed
+    assert "Traceback" not in printed
+    assert not space.results.exists()
+
+
+def test_the_schnetpack_engine_writes_the_same_files(tmp_path):
+    tables, names = [], []
+    for engine in ("numba", "schnetpack"):
+        space = Workspace(tmp_path / engine)
+        settings = {
+            "systems": ["h3"],
+            "engine": engine,
+            "steps": 60,
+            "protocol": {"precision": "float64"},
+        }
+        space.configure(surfaces=settings).run("results/test/surfaces/tables/fits.csv")
+        tables.append(
+            pd.read_csv(space.results / "surfaces/tables/fits.csv").drop(columns="engine")
+        )
+        names.append(set(space.files("surfaces/**/*.[cn]*")))
+    assert names[0] == names[1]
+    pd.testing.assert_frame_equal(*tables, rtol=1e-6)
+
+
+def test_the_campaign_fails_if_schnetpack_disagrees(space):
+    space.configure(surfaces={"systems": ["h3"]}, torch_checks=True)
+    space.run("results/test/surfaces/h3/scores/chosen.npz")
+    arrays = dict(np.load(path := space.results / "surfaces/h3/scores/chosen.npz"))
+    arrays["energies_ev"][7] += 1e-6
+    np.savez(path, **arrays)
+    assert "SchNetPack and the kernel disagree" in space.run(succeeds=False)
+    assert not space.files(TABLES)
+
+
+def test_the_qm22_systems_from_local_copies(space, reference_data):
+    copies = {"ochco": "OCHCO_cation", "h2co": "H2CO_and_HCOH"}
+    systems = {
+        key: {"local_copy": str(reference_data / f"qm22/{name}.zip")}
+        for key, name in copies.items()
+    }
+    space.configure(surfaces={"systems": systems}).run()
+    sizes = pd.read_csv(space.results / "surfaces/tables/datasets.csv").set_index("system")
+    assert sizes["test"].to_dict() == {"ochco": 390, "h2co": 1737}
+
+
+@pytest.mark.skipif(not shutil.which("gfortran"), reason="there is no gfortran")
+def test_other_h3_points_are_labelled_by_the_compiled_surface(space):
+    region = {"name": "near", "first_bohr": [1.5, 3], "second_bohr": [1.5, 3], "points": 64}
+    h3 = {"regions": [region], "train": 30, "validation": 10}
+    printed = space.configure(surfaces={"systems": {"h3": h3}}).run("datasets", succeeds=False)
+    assert "labels: compile" in printed
+    space.configure(surfaces={"systems": {"h3": h3 | {"labels": "compile"}}}).run("datasets")
+    data = Dataset.load(space.results / "surfaces/h3/dataset.npz")
+    assert 40 < len(data) <= 64
+    assert abs(data.forces.sum(1)).max() < 1e-9 < abs(data.forces).max()
+
+
+def test_without_conda_make_says_what_to_install(tmp_path):
+    for name in ("Makefile", "envs"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/cat").symlink_to(shutil.which("cat"))
+    environment = {"PATH": str(tmp_path / "bin")}
+    for goal in ("run", "test"):
+        command = [shutil.which("make"), goal]
+        made = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert made.returncode
+        assert "needs one of micromamba, mamba or conda" in made.stderr
