@@ -4,7 +4,7 @@ DRIVER := PATH="$$PWD/.driver/bin:$$PATH"
 DEV := PATH="$$PWD/.dev/bin:$$PATH:$$PWD/.driver/bin"
 SNAKEMAKE := $(DRIVER) snakemake --profile profiles/local -j$(JOBS) $(if $(CONFIG),--configfile "$(CONFIG)")
 
-.PHONY: run report test lint bench
+.PHONY: run report test test-avx2 lint bench
 
 run report: .driver/ready
 	$(SNAKEMAKE)
@@ -12,6 +12,12 @@ run report: .driver/ready
 
 test: .driver/ready .dev/ready
 	$(DEV) PESWEEP_DRIVER="$$PWD/.driver/bin" python -m pytest -n 3 --dist loadgroup $(TESTS)
+
+# The library's tests again, as on a processor without AVX-512.
+test-avx2:
+	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi2 \
+	NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR" ATEN_CPU_CAPABILITY=avx2 \
+	$(MAKE) test TESTS="$(or $(TESTS),tests/library)"
 
 lint: .driver/ready .dev/ready
 	$(DEV) ruff check .

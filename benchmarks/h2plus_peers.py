@@ -41,7 +41,7 @@ def problem(cutoff, seeds, scheme="A"):
             sr, sv = r[train].std(), value[train].std()
             x, y = (r - r[train].mean()) / sr, (value - value[train].mean()) / sv
             rows.append((np.r_[w, 0 * w, c, 0], x, y, slope * sr / sv, train / train.sum(), sv))
-    return [np.array(column) for column in zip(*rows)]
+    return [np.array(column) for column in zip(*rows, strict=True)]
 
 
 def loss_and_gradient(xp, p, x, y, dy, share, weight):

@@ -22,7 +22,7 @@ def parse(text):
     [
         ("h2plus: {lamdas: [1]}", "h2plus.lamdas: unknown key; did you mean lambdas?"),
         ("surface: {}", "surface: unknown key; did you mean surfaces?"),
-        ("surfaces: {systems: [h4]}", "surfaces.systems.h4: unknown key; did you mean h3?"),
+        ("surfaces: {systems: [h4]}", "surfaces.systems.h4: unknown key; the keys here are h3"),
         ("surfaces: {protocol: {adam: {x: 1}}}", "the keys here are beta1, beta2, epsilon"),
         ("h2plus: {steps: many}", "h2plus.steps: should be a valid integer"),
         ("h2plus: {steps: true}", "h2plus.steps: should be a number"),

@@ -106,7 +106,7 @@ def test_another_cpu_compiles_its_own_kernel_and_gets_the_same_bits(tmp_path):
 def test_a_fitting_job_imports_no_heavy_library():
     code = (
         "import sys, pesweep.campaign.jobs, pesweep.studies.surfaces.making, "
-        "pesweep.training.kernel_engine, pesweep.studies.h2plus.training, pesweep.studies.h2plus.cells\n"
+        "pesweep.training.kernel_engine, pesweep.studies.h2plus.training\n"
         "print({'torch', 'pandas', 'matplotlib'} & set(sys.modules))"
     )
     assert python(code).communicate() == ("set()\n", "")

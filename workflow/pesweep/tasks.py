@@ -35,7 +35,7 @@ class Task:
             found = read_record(self.path).get("fingerprint")
         except FileNotFoundError:
             return "missing"
-        except DamagedFileError:
+        except (DamagedFileError, OSError):
             return "damaged"
         return "done" if found == self.fingerprint else "stale"
 

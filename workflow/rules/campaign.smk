@@ -21,7 +21,7 @@ ENVS = ROOT / "envs"
 def config_origin():
     """Which config this is. Editing it, or an override's value, does not make it another."""
     named = workflow.overwrite_configfiles
-    files = [os.path.relpath(path, workflow.workdir_init) for path in named]
+    files = [os.path.relpath(path) for path in named]
     overrides = [f"--config {key}" for key in sorted(workflow.config_settings.config)]
     return " ".join([*(files or ["config/config.yaml"]), *overrides])
 

@@ -6,19 +6,28 @@ from math import ceil
 from pesweep.campaign import resources as needs
 
 
+def partition_of(rulename):
+    """What `set-resources` names for this rule, or else `default-resources`."""
+    settings = workflow.resource_settings
+    for resources in (settings.overwrite_resources.get(rulename), settings.default_resources):
+        given = dict(argument.split("=", 1) for argument in resources.args) if resources else {}
+        if "slurm_partition" in given:
+            return given["slurm_partition"].strip("'\"")
+    return None
+
+
 @cache
-def longest_job_minutes():
+def longest_job_minutes(rulename):
     limits = [campaign.config.max_job_minutes]
     if workflow.is_main_process and workflow.non_local_exec:
-        partition = workflow.resource_settings.default_resources.get("slurm_partition").value
-        limits.append(needs.partition_minutes(partition and str(partition)))
+        limits.append(needs.partition_minutes(partition_of(rulename)))
     return min(filter(None, limits), default=None)
 
 
 def runtime(need):
-    def minutes(wildcards, attempt):
+    def minutes(wildcards, attempt, rulename):
         wanted = need(wildcards).minutes(attempt)
-        return min(wanted, longest_job_minutes() or wanted)
+        return min(wanted, longest_job_minutes(rulename) or wanted)
 
     return minutes
 
@@ -29,7 +38,7 @@ def memory(need):
 
 def allow_retries_for_long_fits():
     """Work that outlasts the queue's limit goes on from where it was, once for each retry."""
-    if not (workflow.non_local_exec and longest_job_minutes()):
+    if not workflow.non_local_exec:
         return
     longest = {}
     if "h2plus" in campaign.studies:
@@ -37,5 +46,5 @@ def allow_retries_for_long_fits():
     if "surfaces" in campaign.studies:
         longest["train_fit"] = needs.longest_fit(campaign.surfaces)
     for name, need in longest.items():
-        pieces = ceil(need.minutes() / longest_job_minutes())
-        workflow.get_rule(name).restart_times += pieces - 1
+        if limit := longest_job_minutes(name):
+            workflow.get_rule(name).restart_times += ceil(need.minutes() / limit) - 1

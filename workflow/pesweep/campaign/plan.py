@@ -58,7 +58,7 @@ class Campaign:
         return _holds(self.config_path, self.config.to_yaml())
 
     def record(self, origin: str) -> None:
-        """Write down what is about to run, having withdrawn all that was built on something else."""
+        """Write down what is about to run, and withdraw what was built on anything else."""
         changed = [study for study in self.studies if not self.plan_is_current(study, origin)]
         if changed or not self.config_is_current():
             self.report_path.unlink(missing_ok=True)

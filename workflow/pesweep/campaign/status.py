@@ -1,6 +1,7 @@
 """Which cells and fits are done, which failed and why, and how to rerun each."""
 
 import argparse
+import os
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -36,7 +37,7 @@ CAUSES = {
 }
 
 
-def record_command(campaign: Campaign, arguments: Sequence[str], folder: str) -> None:
+def record_command(campaign: Campaign, arguments: Sequence[str], checkout: Path) -> None:
     """Keep enough of this Snakemake call to ask for any one file in the same way."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     for names, count in KEPT_OPTIONS.items():
@@ -48,7 +49,10 @@ def record_command(campaign: Campaign, arguments: Sequence[str], folder: str) ->
         if value
         for word in (name, *([value] if isinstance(value, str) else value))
     ]
-    write_json(campaign.folder / "command.json", {"folder": folder, "options": options})
+    folder = Path.cwd()
+    if given["--directory"]:  # Snakemake has moved there, and does not say from where
+        folder = Path(os.environ.get("PWD", checkout)) if given["--snakefile"] else checkout
+    write_json(campaign.folder / "command.json", {"folder": str(folder), "options": options})
 
 
 def rerun_command(campaign: Campaign, path: Path, here: Path) -> str:
