@@ -42,10 +42,12 @@ def _measure(work: View) -> None:
 def _energy(weights: View, work: View, tape: View) -> Lanes:
     _measure(work)
     expansion = work.expansion
-    for pair in range(len(tape.radial)):
+    for pair in range(len(work.distances)):
         expand(work.net, weights.radial, expansion, pair, work.distances[pair])
-        for tile in tiles(tape.radial):
-            tape.radial[pair, tile] = value_of(expansion.by_feature[pair, tile])
+        for b in range(len(tape.blocks)):
+            hidden = tape.blocks[b].hidden[pair]
+            for tile in tiles(hidden):
+                hidden[tile] = value_of(expansion.by_feature[pair, tile + b * len(hidden)])
     return forward(work.net, weights, tape)
 
 
@@ -79,9 +81,11 @@ def _perturb_distances(work: View, dual_tape: View) -> None:
             along += (error_j - error_i) * work.directions[pair, axis]
         work.pulls[pair] = 2 / len(work.forces) * work.share[0] * along
         # The radial layer ran on d + ε, and is linear in the tangent.
-        for tile in tiles(by_feature):
-            z = by_feature[pair, tile]
-            dual_tape.radial[pair, tile] = dual(value_of(z), work.pulls[pair] * tangent_of(z))
+        for b in range(len(dual_tape.blocks)):
+            hidden = dual_tape.blocks[b].hidden[pair]
+            for tile in tiles(hidden):
+                z = by_feature[pair, tile + b * len(hidden)]
+                hidden[tile] = dual(value_of(z), work.pulls[pair] * tangent_of(z))
 
 
 @kernel

@@ -47,16 +47,13 @@ def convolve(net: View, filters: View, x: View, y: View) -> None:
 
 @kernel
 def forward(net: View, weights: View, tape: View) -> Lanes:
-    """The energy about its mean, from `tape.radial`."""
-    features, width = tape.features, len(weights.head.weight)
+    """The energy about its mean, from the radial layer's output in each block's `hidden`."""
+    features = tape.features
     for atom in range(len(net.element)):
         for tile in tiles(features):
             features[0, atom, tile] = weights.embedding[net.element[atom], tile]
     for b in range(len(weights.blocks)):
         layers, block = weights.blocks[b], tape.blocks[b]
-        for pair in range(len(net.first)):
-            for tile in tiles(block.hidden):
-                block.hidden[pair, tile] = tape.radial[pair, tile + b * width]
         activate(net, block.hidden, block.hidden_slope)
         dense(layers.filter, block.hidden, block.filters)
         activate(net, block.filters, block.filters_slope)

@@ -17,7 +17,7 @@ def _chunks(net: Architecture, real: np.dtype) -> int:
 
 def window(net: Architecture, real: np.dtype) -> int:
     """How many Gaussians around a distance count. Each of the rest is below rounding."""
-    reach = sqrt(-log(np.finfo(real).eps / 4) / net.gamma)
+    reach = sqrt(-log(np.finfo(real).eps) / net.gamma)
     return min(net.gaussians, 2 * ceil(reach * (net.gaussians - 1) / net.reach_bohr))
 
 
@@ -72,7 +72,7 @@ def new_tape(net: Architecture, real: np.dtype, dual: bool = False) -> Memory:
         **dict.fromkeys(["projected", "messages", "mixed", "mixed_slope"], atom_rows),
     )
     tape = record(
-        **dict.fromkeys(["radial", "d_radial"], array(number, len(net.pairs), columns)),
+        d_radial=array(number, len(net.pairs), columns),
         features=array(number, net.blocks + 1, len(net.numbers), net.width),
         blocks=array(block, net.blocks),
         **dict.fromkeys(["head", "head_slope", "d_head"], head_rows),
