@@ -147,7 +147,7 @@ def test_the_continuity_gate_fails_when_autograd_disagrees():
     study = Study(torch_checks=True).tabulate()
     study.job("train_autograd", "autograd.json")
     record = read_json(path := study.plan.continuity_task().path)
-    record["energy_rmse_hartree"][1]["B"] *= 1.02
+    record["energy_rmse_hartree"][1]["B"] *= 1.05
     write_json(path, record)
     assert study.judge()["failed_gates"] == ["continuity"]
 

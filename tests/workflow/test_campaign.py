@@ -104,6 +104,8 @@ def test_a_bad_config_stops_the_run_before_any_job(space):
     printed = space.configure({"step": 5}).run(succeeds=False)
     assert "h2plus.step: unknown key; did you mean steps?" in printed
     assert "Traceback" not in printed
+    space.config_file.write_text("name: test\nh2plus:\n  steps: 5\n  steps: 6\n")
+    assert "campaign.yaml, line 4: the key steps is given twice" in space.run(succeeds=False)
     assert not space.results.exists()
 
 

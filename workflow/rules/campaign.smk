@@ -8,7 +8,7 @@ from platformdirs import user_cache_path
 
 from pesweep.campaign.plan import Campaign
 from pesweep.campaign.status import record_command
-from pesweep.config.campaign import parse_config
+from pesweep.config.campaign import parse_config, refuse_repeated_keys
 from pesweep.errors import PesweepError
 from pesweep.files import write_text
 from pesweep.fingerprint import code_fingerprint
@@ -29,6 +29,10 @@ def config_origin():
 def load_campaign():
     if workflow.remote_exec:  # the user may have edited the config while this job was queued
         return Campaign.stored(str(config.get("name", "default")))
+    if "--no-hooks" in sys.argv:
+        raise PesweepError("--no-hooks would leave jobs with the settings of an earlier run")
+    for path in workflow.configfiles:
+        refuse_repeated_keys(Path(path))
     campaign = Campaign(parse_config(config, ORIGIN))
     campaign.check_owner(ORIGIN)
     for study in campaign.studies.values():

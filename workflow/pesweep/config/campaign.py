@@ -1,12 +1,13 @@
 """A whole config, and its errors in plain words."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import yaml
-from pydantic import Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from pesweep.config.fields import Count, Nullable, Strict
 from pesweep.config.h2plus import H2Plus
@@ -14,8 +15,16 @@ from pesweep.config.surfaces import Surfaces
 from pesweep.errors import PesweepError
 
 
+def _folder_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w.+-]{0,99}", name):
+        raise ValueError("should be up to 100 letters, digits and . + - _ as it names a folder")
+    return name
+
+
 class Config(Strict):
-    name: Annotated[str, Field(pattern=r"^\w[\w.+-]*$", coerce_numbers_to_str=True)] = "default"
+    name: Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_folder_name)] = (
+        "default"
+    )
     torch_checks: bool = True
     max_job_minutes: Annotated[Count | None, Nullable] = None
     h2plus: Annotated[H2Plus | None, Nullable] = H2Plus()
@@ -43,6 +52,21 @@ def parse_config(settings: Mapping[str, Any], origin: str = "the config") -> Con
 
 def read_config(path: Path) -> Config:
     return parse_config(yaml.safe_load(path.read_bytes()), str(path))
+
+
+def refuse_repeated_keys(path: Path) -> None:
+    """YAML readers keep the last of two equal keys, and silently drop the first."""
+    waiting = [yaml.compose(path.read_bytes(), yaml.SafeLoader)]
+    for node in waiting:
+        if isinstance(node, yaml.SequenceNode):
+            waiting += node.value
+        elif isinstance(node, yaml.MappingNode):
+            keys = [key.value for key, _ in node.value]
+            for index, (key, value) in enumerate(node.value):
+                if key.value in keys[:index]:
+                    line = key.start_mark.line + 1
+                    raise PesweepError(f"{path}, line {line}: the key {key.value} is given twice")
+                waiting.append(value)
 
 
 def _describe(problem: Any) -> str:

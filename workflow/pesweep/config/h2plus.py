@@ -67,7 +67,9 @@ class Gates(Strict):
     slope_tolerance: Positive = 1e-8
     gradient_tolerance: Positive = 1e-5
     continuity_lambdas: Axis[NonNegative] = (0.0, 1.0)
-    continuity_tolerance: Positive = 0.005
+    # Changing a weight's last bit moves one cell's RMSE by up to 0.4%, and a pooled one by less.
+    autograd_tolerance: Positive = 0.02
+    precursor_tolerance: Positive = 0.005
     precursor: Annotated[str | None, Nullable] = None
     runtime_seconds: Positive = 10_800
 

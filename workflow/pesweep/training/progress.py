@@ -21,8 +21,8 @@ class Progress:
 
     @contextmanager
     def showing(self, first: int, steps: int) -> Iterator[None]:
-        self._first, self._steps = first, steps
-        self._began, self._logged = time.monotonic(), -float("inf")
+        self._steps = steps
+        self._logged: tuple[int, float] | None = None  # the step and time of the last line
         # A job's standard error goes to its log, so the bar takes standard output.
         with tqdm(
             desc=self.label,
@@ -42,10 +42,12 @@ class Progress:
         error, now = f"{1000 * rmse_ev:.3g} meV", time.monotonic()
         self._bar.set_postfix_str(error, refresh=False)
         self._bar.update(step - self._bar.n)
-        if now - self._logged >= LOG_SECONDS or step == self._steps:
-            self._logged = now
-            left = (now - self._began) * (self._steps - step) / (step - self._first)
-            log.info(
-                f"step {step:,} of {self._steps:,}, rate {rate:.3e}, "
-                f"validation RMSE {error}, {timedelta(seconds=round(left))} left"
-            )
+        line = f"step {step:,} of {self._steps:,}, rate {rate:.3e}, validation RMSE {error}"
+        if self._logged is not None:  # the first stretch includes compiling, so it sets no pace
+            last_step, then = self._logged
+            if now - then < LOG_SECONDS and step < self._steps:
+                return
+            left = (now - then) * (self._steps - step) / (step - last_step)
+            line += f", {timedelta(seconds=round(left))} left"
+        self._logged = step, now
+        log.info(line)

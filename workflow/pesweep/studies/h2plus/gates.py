@@ -101,24 +101,29 @@ def check_isolation(plan: H2PlusPlan) -> Gate:
 
 
 def check_continuity(plan: H2PlusPlan, scores: Scores, records: Records, torch: bool) -> Gate:
-    gates, differences = plan.config.gates, {}
+    gates, found = plan.config.gates, {}
     if torch:
         theirs = read_json(plan.continuity_task().require())["energy_rmse_hartree"]
-        differences["autograd"] = [
+        differences = [
             rms(records[cell]["schemes"][scheme]["energy_errors_hartree"]) / rmse[scheme] - 1
             for cell, rmse in zip(plan.continuity_cells(), theirs, strict=True)
             for scheme in SCHEMES
         ]
+        found["autograd"] = _agreement(differences, gates.autograd_tolerance)
     if gates.precursor is not None:
-        differences["precursor"] = _precursor_differences(Path(gates.precursor), scores)
-    evidence = {
-        name: {"compared": len(values), "largest_difference": max(map(abs, values), default=None)}
-        for name, values in differences.items()
+        differences = _precursor_differences(Path(gates.precursor), scores)
+        found["precursor"] = _agreement(differences, gates.precursor_tolerance)
+    agreed = [part["agrees"] for part in found.values() if part["compared"]]
+    return gate(all(agreed) if agreed else None, **found)
+
+
+def _agreement(differences: list[float], tolerance: float) -> dict[str, Any]:
+    return {
+        "compared": len(differences),
+        "largest_difference": max(map(abs, differences), default=None),
+        "tolerance": tolerance,
+        "agrees": all(abs(difference) <= tolerance for difference in differences),
     }
-    close = [
-        abs(x) <= gates.continuity_tolerance for values in differences.values() for x in values
-    ]
-    return gate(all(close) if close else None, tolerance=gates.continuity_tolerance, **evidence)
 
 
 def _precursor_differences(path: Path, scores: Scores) -> list[float]:
