@@ -132,7 +132,7 @@ def test_the_campaign_fails_if_schnetpack_disagrees(space):
     space.configure(surfaces={"systems": ["h3"]}, torch_checks=True)
     space.run("results/test/surfaces/h3/scores/chosen.npz")
     arrays = dict(np.load(path := space.results / "surfaces/h3/scores/chosen.npz"))
-    arrays["energies_ev"][7] += 1e-6
+    arrays["energies_ev"][7] += 1e-5
     np.savez(path, **arrays)
     assert "SchNetPack and the kernel disagree" in space.run(succeeds=False)
     assert not space.files(TABLES)

@@ -52,7 +52,8 @@ class Surfaces(Strict):
     checkpoint_seconds: Positive = 60.0
     display_unit: Literal["meV", "cm-1", "kcal/mol"] = "meV"
     alike_factor: Annotated[Positive, Field(gt=1)] = 1.5
-    rescore_tolerance_mev: Positive = 1e-6
+    # PyTorch's softplus is linear past 20, which alone can move a force by 1e-5 meV/bohr.
+    rescore_tolerance_mev: Positive = 1e-3
     protocol: SchNetProtocol = SchNetProtocol()
 
     def axes_of(self, system: System) -> dict[str, tuple[Any, ...]]:
