@@ -15,15 +15,14 @@ from math import inf
 import numpy as np
 
 from pesweep.config.h2plus import CurveProtocol
-from pesweep.config.surfaces import SchNetProtocol
+from pesweep.config.surfaces import SurfaceProtocol
 from pesweep.data.dataset import Dataset
 from pesweep.studies.h2plus.plan import Cell
 from pesweep.studies.h2plus.training import train_cell
+from pesweep.studies.surfaces.fit import Fit
 from pesweep.studies.surfaces.fitting import untrained
-from pesweep.studies.surfaces.plan import Fit
 from pesweep.training.engine import Problem
 from pesweep.training.kernel_engine import KernelEngine
-from pesweep.training.schedule import Schedule
 
 FRAMES = 12_000
 
@@ -40,17 +39,15 @@ def h2plus(args):
 
 def schnet(args):
     shapes = (FRAMES, args.atoms, 3), (FRAMES,), (FRAMES, args.atoms, 3)
-    rng, protocol = np.random.default_rng(1), SchNetProtocol()
+    rng, protocol = np.random.default_rng(1), SurfaceProtocol()
     data = Dataset((1,) * args.atoms, *(rng.uniform(0, 5, shape) for shape in shapes))
     axes = {"activation": "swish", "blocks": args.blocks, "width": args.width, "partition": 0}
     fit = Fit(system="random", rho=1.0 if args.forces else inf, **axes)
     engine = KernelEngine(Problem(untrained(protocol, fit, data), data, fit.rho, protocol))
-    schedule = Schedule(FRAMES, protocol, [0])
 
     def run(steps):
         for start in range(0, steps, engine.stride):
-            span = start, start + engine.stride
-            engine.advance(schedule.batches(*span), schedule.rates(*span))
+            engine.advance(start, start + engine.stride)
 
     return run, 50_000
 

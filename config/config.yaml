@@ -12,7 +12,7 @@ h2plus:
 # The published protocol on the two triatomics, but for its 5,000,000 steps.
 surfaces:
   systems: [h3, clh2]
-  activations: [shifted_softplus, swish, softplus]
+  activation: [shifted_softplus, swish, softplus]
   blocks: [2, 3]
   rho: [.inf, 0.1, 1] # .inf fits energies alone, as systems without forces always do
   partitions: 5

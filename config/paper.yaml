@@ -9,10 +9,10 @@ surfaces:
     clh2: {}
     # These two are downloaded. Without a network, add `local_copy: path/to/the.zip` to each.
     ochco:
-      activations: [shifted_softplus, swish]
+      activation: [shifted_softplus, swish]
     h2co:
-      activations: [shifted_softplus, swish]
-  activations: [shifted_softplus, swish, softplus]
+      activation: [shifted_softplus, swish]
+  activation: [shifted_softplus, swish, softplus]
   blocks: [2, 3]
   rho: [.inf, 0.1, 1]
   partitions: 5

@@ -21,7 +21,7 @@ H2PLUS = {
 }
 SURFACES = {
     "systems": ["h3", "clh2"],
-    "activations": ["swish"],
+    "activation": ["swish"],
     "blocks": [2],
     "rho": [0.1],
     "partitions": 1,

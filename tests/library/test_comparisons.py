@@ -1,5 +1,6 @@
 """Paired comparisons and findings, on errors with a planted order."""
 
+from dataclasses import asdict
 from itertools import product
 from math import inf
 
@@ -13,6 +14,7 @@ from pesweep.studies.surfaces.choice import chosen_fits
 from pesweep.studies.surfaces.comparisons import comparisons
 from pesweep.studies.surfaces.display import UNITS
 from pesweep.studies.surfaces.findings import findings
+from pesweep.studies.surfaces.fit import Fit
 
 
 def planted(partitions=5, three_blocks=0.5):
@@ -30,13 +32,8 @@ def planted(partitions=5, three_blocks=0.5):
             "test_rmse_mev": error,
             "test_force_mae_mev_bohr": error if system == "h3" else None,
         }
-        axes = {
-            "system": system,
-            "activation": activation,
-            "blocks": blocks,
-            "width": 8,
-            "rho": rho,
-        }
+        fit = Fit(system=system, activation=activation, blocks=blocks, rho=rho, partition=part)
+        axes = asdict(fit) | {"setting": fit.setting, "method": fit.method}
         rows.append(
             axes
             | scores
@@ -53,8 +50,19 @@ def outcomes(fits):
 
 
 def blocks_row(fits):
-    query = "system == 'h3' and axis == 'blocks' and metric == 'energy' and rho == 0.1"
-    return comparisons(fits).query(f"{query} and activation == 'swish'").squeeze()
+    rows = comparisons(fits).query("system == 'h3' and axis == 'blocks' and metric == 'energy'")
+    return rows[rows["first_setting"] == "activation=swish/blocks=2/rho=0.1"].squeeze()
+
+
+def test_another_model_is_compared_with_each_setting_and_stays_out_of_the_findings():
+    fits = planted()
+    rival = fits.query("system == 'clh2' and activation == 'swish' and blocks == 2").assign(
+        model="pip", activation=None, blocks=None, degree=4, setting="model=pip/degree=4/rho=inf"
+    )
+    both = pd.concat([fits, rival.assign(test_rmse_mev=0.1, half_test_rmse_mev=0.1)])
+    rows = comparisons(both).query("second_setting == 'model=pip/degree=4/rho=inf'")
+    assert rows[["axis", "better"]].to_numpy().tolist() == [["model", "pip"]] * 6
+    assert outcomes(both) == outcomes(fits)
 
 
 def test_each_axis_is_compared_at_each_setting_of_the_others():
@@ -91,8 +99,11 @@ def test_validation_alone_chooses():
     fits = planted().query("system == 'h3'").copy()
     fits["test_rmse_mev"] = 1 / fits["validation_rmse_mev"]
     chosen = chosen_fits(fits)
-    assert chosen["best"]["validation_rmse_mev"] == 0.5
-    assert (chosen["energy only"]["rho"], chosen["energy only"]["validation_rmse_mev"]) == (
+    assert chosen["SchNet"]["validation_rmse_mev"] == 0.5
+    assert (
+        chosen["SchNet, energy only"]["rho"],
+        chosen["SchNet, energy only"]["validation_rmse_mev"],
+    ) == (
         inf,
         1.5,
     )

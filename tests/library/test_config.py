@@ -1,3 +1,4 @@
+from collections import Counter
 from math import inf
 from pathlib import Path
 
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pesweep.campaign.plan import Campaign
+from pesweep.config.axes import AXES
 from pesweep.config.campaign import Config, parse_config, read_config
 from pesweep.errors import PesweepError
 
@@ -44,6 +46,16 @@ def parse(text):
         ("surfaces: {device: cuda}", "surfaces: device: no fit would use the GPU"),
         ("surfaces: {partitions: 1000000000}", "24,000,000,000 fits; the limit is 20,000"),
         (f"h2plus: {{seeds: {list(range(300))}}}", "117,000 cells; the limit is 100,000"),
+        (
+            "surfaces: {layers: 20-30}",
+            "surfaces.layers[0]: should be sizes up to 1,024 joined by x",
+        ),
+        ("surfaces: {train_size: 12001}", "train_size: h3 has 12,000 training points"),
+        ("surfaces: {model: pip, degree: 60}", "degree: 60 gives h3 39,710 monomials"),
+        (
+            "surfaces: {also: [{modle: pip}]}",
+            "surfaces.also[0].modle: unknown key; did you mean model?",
+        ),
         ("name: ../elsewhere", "name: "),
         ("{h2plus: null, surfaces: null}", "nothing to run"),
     ],
@@ -80,7 +92,7 @@ def test_the_paper_has_160_fits_of_five_million_steps():
 
 
 def test_schnetpack_takes_over_beyond_the_kernels_limit():
-    plan = Campaign(parse("surfaces: {widths: [64, 65], device: cuda}")).surfaces
+    plan = Campaign(parse("surfaces: {width: [64, 65], device: cuda}")).surfaces
     found = {(fit.width, plan.engine(fit), plan.environment(fit)) for fit in plan.all_fits()}
     assert found == {(64, "numba", "core"), (65, "schnetpack", "cuda")}
 
@@ -109,7 +121,9 @@ def test_the_reference_lists_every_key_with_its_default():
         assert yaml.safe_load(listed[key]) == defaults[key], key
     systems = parse("surfaces: {systems: [h3, h2co]}").surfaces.systems.by_name().values()
     keys = {
-        f"surfaces.systems.NAME.{key}" for system in systems for key in type(system).model_fields
+        f"surfaces.systems.NAME.{key}"
+        for system in systems
+        for key in set(type(system).model_fields) - set(AXES)
     }
     assert per_system == keys
 
@@ -121,3 +135,28 @@ def test_environments_pin_the_same_versions():
             for pin in entry["pip"] if isinstance(entry, dict) else [entry]:
                 pins.setdefault(pin.split("=")[0], set()).add(pin)
     assert all(len(versions) == 1 for versions in pins.values()), pins
+
+
+def test_an_axis_multiplies_only_the_fits_that_it_applies_to():
+    grid = "model: [schnet, pipnn, pip], optimizer: [adam, lm], degree: [2, 3], ridge: [0, 1e-9]"
+    plan = Campaign(parse(f"surfaces: {{systems: clh2, partitions: 1, {grid}}}")).surfaces
+    assert Counter(fit.method for fit in plan.all_fits()) == {
+        "SchNet": 6,
+        "SchNet (LM)": 12,
+        "PIP-NN (Adam)": 2,
+        "PIP-NN (LM)": 4,
+        "PIP": 4,
+    }
+
+
+def test_a_protocol_value_touches_only_the_fits_that_use_it():
+    def fingerprints(protocol):
+        grid = "model: [schnet, pipnn], optimizer: [adam, lm]"
+        plan = Campaign(parse(f"surfaces: {{{grid}, protocol: {{{protocol}}}}}")).surfaces
+        return {(fit.method, plan.task(fit).fingerprint) for fit in plan.all_fits()}
+
+    for change, touched in [
+        ("gamma: 4", {"SchNet", "SchNet (LM)"}),
+        ("batch: 9", {"SchNet", "PIP-NN (Adam)"}),
+    ]:
+        assert {method for method, _ in fingerprints(change) - fingerprints("")} == touched

@@ -7,7 +7,7 @@ from pesweep.config.h2plus import CurveProtocol, H2Plus
 from pesweep.studies.h2plus import curve
 from pesweep.studies.h2plus.autograd import held_out_rmse
 from pesweep.studies.h2plus.plan import Cell
-from pesweep.studies.h2plus.problem import initial_weights, problem, rates
+from pesweep.studies.h2plus.problem import initial_parameters, problem, rates
 from pesweep.studies.h2plus.scores import rms
 from pesweep.studies.h2plus.training import train_cell
 
@@ -23,7 +23,7 @@ def test_cutoffs_keep_the_published_numbers_of_points():
 
 def test_folds_weights_and_scales_are_the_published_ones():
     assert curve.fold_labels(401, 5, 70220)[:10].tolist() == [2, 3, 4, 1, 0, 3, 1, 2, 0, 4]
-    inner = initial_weights(15, 11)["inner"]
+    inner = initial_parameters(15, 11)
     assert inner[0] == pytest.approx(-0.45490673924044056, abs=1e-15)
     assert problem(PROTOCOL, 0.15, 0, "A").sigma_r == pytest.approx(4.91410029447974, abs=1e-13)
     assert problem(PROTOCOL, 2.0, 0, "B").sigma_r == pytest.approx(4.9585188873258845, abs=1e-13)

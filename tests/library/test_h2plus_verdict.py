@@ -137,8 +137,8 @@ def test_the_gradient_gate_fails_on_a_wrong_gradient(monkeypatch):
 
 
 def test_the_isolation_gate_fails_when_cells_share_state(monkeypatch):
-    study, right, rng = Study(), training.initial_weights, np.random.default_rng(0)
-    monkeypatch.setattr(training, "initial_weights", lambda n, _: right(n, rng.integers(99)))
+    study, right, rng = Study(), training.initial_parameters, np.random.default_rng(0)
+    monkeypatch.setattr(training, "initial_parameters", lambda n, _: right(n, rng.integers(99)))
     found = gates.check_isolation(study.plan)
     assert found["passed"] is found["evidence"]["same_in_a_bundle"] is False
 

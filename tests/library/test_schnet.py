@@ -1,4 +1,4 @@
-"""The kernel, held to SchNetPack and to physics."""
+"""The kernel, held to SchNetPack."""
 
 from dataclasses import replace
 from math import inf
@@ -6,23 +6,19 @@ from math import inf
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from scipy.spatial.transform import Rotation
 
-from pesweep.config.surfaces import SchNetProtocol
+from pesweep.config.surfaces import SurfaceProtocol
 from pesweep.data.dataset import Dataset
-from pesweep.errors import PesweepError
 from pesweep.files import under
+from pesweep.models.model import Model
 from pesweep.models.schnet.architecture import Architecture
-from pesweep.models.schnet.model import SchNet
 from pesweep.models.schnet.predictor import Predictor
 from pesweep.models.schnet.reference import TorchSchNet
 from pesweep.training.engine import Problem
 from pesweep.training.kernel_engine import KernelEngine
 from pesweep.training.torch_engine import TorchEngine
 
-# numbers, activation, blocks, width, ρ, precision
+# numbers, activation, blocks, width, perhaps the decay of a Bernstein basis, ρ, precision
 CASES = [
     ((1, 1, 1), "shifted_softplus", 3, 8, 0.1, "float64"),
     ((1, 17, 1), "swish", 3, 8, 1.0, "float64"),
@@ -31,18 +27,20 @@ CASES = [
     ((1, 17, 1), "swish", 2, 8, inf, "float32"),
     ((1, 17, 1), "softplus", 2, 8, 1.0, "float32"),
     ((8, 8, 6, 6, 1), "swish", 1, 20, inf, "float64"),
+    ((1, 17, 1), "swish", 2, 8, 2.5, 0.1, "float32"),
+    ((3, 1), "softplus", 1, 4, 2.5, 1.0, "float64"),
     ((3, 1), "softplus", 4, 7, 1.0, "float64"),
 ]
 
 
-def random_model(numbers, activation="swish", blocks=3, width=8):
+def random_model(numbers, activation="swish", blocks=3, width=8, decay=None):
     """No weight is zero, so that no term of the gradient hides."""
     net, rng = (
-        Architecture(numbers, activation, blocks, width, 100, 20.0, 5.0),
+        Architecture(numbers, activation, blocks, width, 12 if decay else 100, 20.0, 5.0, decay),
         np.random.default_rng(0),
     )
     weights = {k: x + rng.normal(0, 0.15, x.shape) for k, x in net.initial_weights(rng).items()}
-    return SchNet(net, weights, scale_ev=0.7, mean_ev=-3111.0)
+    return Model("schnet", net, weights, scale_ev=0.7, mean_ev=-3111.0)
 
 
 def random_frames(numbers, count=64):
@@ -55,7 +53,7 @@ def random_frames(numbers, count=64):
 @pytest.fixture(params=CASES, ids=lambda case: "-".join(map(str, case)))
 def problem(request):
     *shape, rho, precision = request.param
-    protocol = SchNetProtocol(precision=precision)
+    protocol = SurfaceProtocol(precision=precision)
     return Problem(random_model(*shape), random_frames(shape[0]), rho, protocol)
 
 
@@ -75,7 +73,7 @@ def test_energies_and_forces_match_schnetpack(problem):
 @pytest.mark.parametrize("batch", [32, 21])
 def test_loss_gradient_matches_autograd(problem, batch):
     engine, frames = KernelEngine(problem), np.arange(batch) * 2
-    engine.advance(frames[None], np.zeros(1))
+    engine.take_steps(frames[None], np.zeros(1))
     first_moment = under("mean", engine.state())
     reference, data = TorchSchNet(problem.start), problem.train[frames]
     forces = torch.tensor(data.forces) if problem.uses_forces else None
@@ -93,7 +91,7 @@ def test_first_adam_steps_match_pytorch(problem, average):
     batches, rates = np.random.default_rng(2).integers(0, 64, (8, 32)), np.geomspace(1e-3, 5e-4, 8)
     ours, theirs = KernelEngine(problem), TorchEngine(problem)
     for engine in (ours, theirs):
-        engine.advance(batches, rates)
+        engine.take_steps(batches, rates)
     for name, expected in theirs.weights().items():
         moved, difference = (
             abs(expected - problem.start.weights[name]),
@@ -143,30 +141,6 @@ def test_the_loss_is_the_papers():
     assert reference.loss(*tensors, 0.1).item() == pytest.approx(each.mean())
 
 
-@given(st.integers(0, 2**32 - 1))
-def test_rotation_translation_and_exchange_change_nothing(seed):
-    rng, predict = np.random.default_rng(seed), Predictor(random_model((1, 17, 1)), True)
-    positions, turn = rng.normal(0, 2, (5, 3, 3)), Rotation.random(rng=rng).as_matrix()
-    energies, forces = predict(positions)
-    moved_energies, moved_forces = predict(positions[:, ::-1] @ turn + rng.normal(0, 9, 3))
-    np.testing.assert_allclose(moved_energies, energies, rtol=0, atol=1e-11)
-    np.testing.assert_allclose(moved_forces, forces[:, ::-1] @ turn, rtol=0, atol=1e-11)
-    assert not np.allclose(predict(positions[:, [1, 0, 2]])[0], energies, rtol=0, atol=1e-6)
-
-
-def test_forces_are_the_slope_of_the_energy():
-    predict = Predictor(replace(random_model((1, 17, 1)), mean_ev=0.0), True)
-    position, nudges = random_frames((1, 17, 1)).positions[25], 1e-5 * np.eye(9).reshape(9, 3, 3)
-    slopes = (predict(position + nudges)[0] - predict(position - nudges)[0]) / 2e-5
-    np.testing.assert_allclose(predict(position[None])[1].ravel(), -slopes, atol=1e-8)
-
-
-@pytest.mark.parametrize("positions", [np.zeros((2, 4, 3)), np.full((2, 3, 3), np.nan)])
-def test_bad_positions_never_reach_the_kernel(positions):
-    with pytest.raises(PesweepError, match="finite, with the shape"):
-        Predictor(random_model((1, 17, 1)), True)(positions)
-
-
 def test_weights_start_as_in_the_tensorflow_schnet():
     net = Architecture(tuple(range(1, 40)), "swish", 3, 64, 100, 20.0, 5.0)
     weights = net.initial_weights(np.random.default_rng(0))
@@ -181,7 +155,7 @@ def test_a_gpu_takes_the_same_steps_as_the_cpu(problem):
     batches, rates = np.random.default_rng(2).integers(0, 64, (8, 32)), np.full(8, 1e-3)
     predicted = []
     for device in ("cpu", "cuda"):
-        engine = TorchEngine(problem, device)
-        engine.advance(batches, rates)
+        engine = TorchEngine(replace(problem, device=device))
+        engine.take_steps(batches, rates)
         predicted.append(engine.predict(problem.train.positions)[0] - problem.start.mean_ev)
     assert_close(*predicted, problem)

@@ -3,7 +3,7 @@
 import logging
 import os
 import signal
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,24 +11,37 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesweep.config.surfaces import SchNetProtocol, Surfaces
+from pesweep.config.surfaces import SurfaceProtocol, Surfaces
 from pesweep.data.dataset import Dataset
 from pesweep.files import read_arrays
-from pesweep.models.schnet.predictor import Predictor
-from pesweep.studies.surfaces.fitting import fit_schnet, split
-from pesweep.studies.surfaces.plan import Fit
+from pesweep.models.repulsion import repulsion
+from pesweep.studies.surfaces.fit import Fit
+from pesweep.studies.surfaces.fitting import fit_potential, split
 from pesweep.training.checkpoints import Checkpoints, StoppedError
+from pesweep.training.jacobian_engine import JacobianEngine
 from pesweep.training.kernel_engine import KernelEngine
+from pesweep.training.least_squares_engine import LevenbergEngine
 from pesweep.training.progress import Progress
 from pesweep.training.schedule import Schedule
 from pesweep.training.torch_engine import TorchEngine
 
 FIT = Fit(system="h3", activation="swish", blocks=2, rho=0.1, partition=0)
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+NETWORK = Fit(
+    system="h3", model="pipnn", degree=2, layers="4", decay_bohr=2.0, rho=0.1, partition=0
+)
+
+
+def on_a_gpu(problem):
+    return TorchEngine(replace(problem, device="cuda"))
+
+
 ENGINES = [
-    KernelEngine,
-    TorchEngine,
-    pytest.param(partial(TorchEngine, device="cuda"), marks=NO_GPU),
+    (KernelEngine, FIT),
+    (TorchEngine, FIT),
+    pytest.param(on_a_gpu, FIT, marks=NO_GPU),
+    (JacobianEngine, NETWORK),
+    (LevenbergEngine, replace(NETWORK, optimizer="lm")),
 ]
 
 
@@ -40,7 +53,9 @@ def springs():
 
 def config(steps, **protocol):
     systems = {"h3": {"train": 200, "validation": 50}}
-    return Surfaces(systems=systems, steps=steps, protocol={"validate_every": 10} | protocol)
+    return Surfaces(
+        systems=systems, steps=steps, iterations=steps, protocol={"validate_every": 10} | protocol
+    )
 
 
 class Interrupting(Progress):
@@ -54,25 +69,28 @@ class Interrupting(Progress):
             os.kill(os.getpid(), signal.SIGTERM)
 
 
-def train(folder, engine=KernelEngine, steps=60, stop=None, key="a", seconds=1e9, **protocol):
+def train(
+    folder, engine=KernelEngine, fit=FIT, steps=60, stop=None, key="a", seconds=1e9, **protocol
+):
     checkpoints = Checkpoints(folder, key, seconds)
     settings = config(steps, **protocol)
-    return fit_schnet(settings, FIT, springs(), engine, checkpoints, Interrupting(stop))
+    return fit_potential(settings, fit, springs(), engine, checkpoints, Interrupting(stop))
 
 
 def assert_same(first, second):
-    np.testing.assert_equal(vars(first[1]), vars(second[1]))
+    np.testing.assert_equal([*map(vars, first[1])], [*map(vars, second[1])])
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_a_stopped_fit_resumes_to_the_same_bits(tmp_path, engine, caplog):
+@pytest.mark.parametrize(("engine", "fit"), ENGINES)
+def test_a_stopped_fit_resumes_to_the_same_bits(tmp_path, engine, fit, caplog):
+    fit = replace(fit, members=2)
     caplog.set_level(logging.INFO)
-    for stop in (20, 40):
+    for stop in (20, 60, 100):
         with pytest.raises(StoppedError, match=f"SIGTERM at step {stop}"):
-            train(tmp_path, engine, stop=stop, weight_average=0.9)
-    resumed = train(tmp_path, engine, weight_average=0.9)
-    assert "resuming from" in caplog.text and "000040.npz" in caplog.text
-    assert_same(resumed, train(tmp_path / "whole", engine, weight_average=0.9))
+            train(tmp_path, engine, fit, stop=stop, weight_average=0.9)
+    resumed = train(tmp_path, engine, fit, weight_average=0.9)
+    assert "resuming from" in caplog.text and "000100.npz" in caplog.text
+    assert_same(resumed, train(tmp_path / "whole", engine, fit, weight_average=0.9))
 
 
 def test_a_damaged_checkpoint_is_reported_and_the_one_before_is_used(tmp_path, caplog):
@@ -92,19 +110,21 @@ def test_a_checkpoint_of_other_settings_opens_but_is_not_resumed(tmp_path):
     foreign = max(tmp_path.iterdir())
     foreign = foreign.rename(tmp_path / "a-000000000050.npz")  # not even under our name
     assert_same(train(tmp_path), train(tmp_path / "clean"))
-    assert read_arrays(foreign)[0]["counters"]["step"] == 50
+    assert read_arrays(foreign)[0]["histories"][0]["step"] == 50
 
 
 def test_the_half_budget_weights_are_those_of_a_fit_half_as_long(tmp_path):
-    np.testing.assert_equal(train(tmp_path, steps=90)[1].half, train(tmp_path, steps=45)[1].best)
+    np.testing.assert_equal(
+        train(tmp_path, steps=90)[1][0].half, train(tmp_path, steps=45)[1][0].best
+    )
 
 
 def test_the_weights_of_lowest_validation_loss_are_kept(tmp_path):
-    model, history = train(tmp_path, steps=3000, rate=0.02)
+    potential, (history,) = train(tmp_path, steps=3000, rate=0.02)
     steps, losses, _ = np.transpose(history.curve)
     assert history.best_step == steps[losses.argmin()] < 3000
     data = springs()[split(config(3000), FIT, 300).validation]
-    energies, forces = Predictor(model, True)(data.positions)
+    energies, forces = potential.predict(data.positions, True)
     loss = np.mean(
         0.1 * (energies - data.energies) ** 2 + ((forces - data.forces) ** 2).sum((1, 2)) / 3
     )
@@ -121,7 +141,7 @@ def test_the_log_gives_step_rate_error_and_time_left(tmp_path, caplog):
 
 @given(frames=st.integers(2, 200), batch=st.integers(1, 70), cut=st.integers(1, 199))
 def test_batches_cover_every_frame_each_epoch_however_they_are_drawn(frames, batch, cut):
-    schedule = Schedule(frames, SchNetProtocol(batch=batch), [3])
+    schedule = Schedule(frames, SurfaceProtocol(batch=batch), [3])
     whole = schedule.batches(0, 200)
     np.testing.assert_equal(
         np.vstack([schedule.batches(0, cut), schedule.batches(cut, 200)]), whole
@@ -131,6 +151,39 @@ def test_batches_cover_every_frame_each_epoch_however_they_are_drawn(frames, bat
 
 
 def test_the_rate_decays_as_published():
-    schedule = Schedule(10, SchNetProtocol(), [0])
+    schedule = Schedule(10, SurfaceProtocol(), [0])
     assert schedule.rates(0, 1) == 1e-3
     assert schedule.rates(250_000, 250_001) == pytest.approx(1e-3 * 0.96**2.5)
+
+
+def test_members_start_apart_and_the_first_is_the_lone_fit(tmp_path):
+    (lone,), (first, second) = (train(tmp_path, fit=replace(FIT, members=n))[1] for n in (1, 2))
+    np.testing.assert_equal(first.best, lone.best)
+    assert second.best_loss != first.best_loss
+
+
+def test_a_subtracted_repulsion_is_put_back(tmp_path):
+    data, fit = springs(), replace(NETWORK, optimizer="lm", subtract="coulomb")
+    energies, forces = repulsion("coulomb", data.numbers, data.positions)
+    walled = replace(data, energies=data.energies + energies, forces=data.forces + forces)
+    arguments = LevenbergEngine, Checkpoints(tmp_path, "a", 1e9), Progress("test")
+    with_wall, _ = fit_potential(config(5), fit, walled, *arguments)
+    without, _ = fit_potential(config(5), replace(fit, subtract="none"), data, *arguments)
+    found, smooth = (potential.predict(data.positions, True) for potential in (with_wall, without))
+    np.testing.assert_allclose(found[0], smooth[0] + energies, rtol=0, atol=1e-7)
+    np.testing.assert_allclose(found[1], smooth[1] + forces, rtol=0, atol=1e-7)
+
+
+def test_emphasis_favours_low_energies(tmp_path):
+    data, errors = springs(), []
+    low = data.energies < np.quantile(data.energies, 0.2)
+    for emphasis in (None, 0.01):
+        fit = replace(NETWORK, optimizer="lm", layers="2", rho=np.inf, emphasis_ev=emphasis)
+        potential, _ = train(tmp_path, LevenbergEngine, fit)
+        errors.append(abs(potential.predict(data.positions, False)[0] - data.energies)[low].mean())
+    assert errors[1] < 0.7 * errors[0]
+
+
+def test_a_smaller_training_set_keeps_the_held_out_points():
+    whole, part = (split(config(2), replace(FIT, train_size=n), 300) for n in (None, 50))
+    np.testing.assert_equal(part, (whole.train[:50], whole.validation, whole.test))

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import subprocess
+from collections import Counter
 from html.parser import HTMLParser
 
 import numpy as np
@@ -12,7 +13,7 @@ import pytest
 
 from pesweep.data.dataset import Dataset
 from pesweep.data.partition import partition
-from pesweep.models.schnet.model import SchNet
+from pesweep.models.potential import Potential
 from pesweep.models.schnet.reference import TorchSchNet
 from workspace import FIT, ROOT, TABLES, Workspace
 
@@ -44,14 +45,16 @@ def test_both_studies_with_conda_on_a_scratch_path_with_spaces_and_accents(tmp_p
         data[:4] == {"png": b"\x89PNG", "pdf": b"%PDF"}[name[-3:]] for name, data in figures.items()
     )
     for name, text in space.files("surfaces/tables/*.md").items():
-        assert b"400 steps and 3 partitions; the paper used 5,000,000 and 5." in text, name
+        assert b"400 Adam steps, 3 partitions; the paper took 5,000,000 Adam steps on 5." in text, (
+            name
+        )
 
     fits = pd.read_csv(space.results / "surfaces/tables/fits.csv")
     row = fits[fits["path"] == f"results/test/{FIT}"].squeeze()
     test = Dataset.load(space.results / "surfaces/h3/dataset.npz")[
         partition(15_782, 12_000, 2400, 0, 0).test
     ]
-    energies, forces = TorchSchNet(SchNet.load(space.folder / row["path"])).predict(
+    energies, forces = TorchSchNet(*Potential.load(space.folder / row["path"]).members).predict(
         test.positions, True
     )
     errors = 1000 * (energies - test.energies)
@@ -128,11 +131,49 @@ def test_the_schnetpack_engine_writes_the_same_files(tmp_path):
     pd.testing.assert_frame_equal(*tables, rtol=1e-6)
 
 
+def test_every_model_and_axis_goes_through_to_the_report(space):
+    also = [
+        {"model": "pipnn", "optimizer": ["adam", "lm"], "layers": 6, "members": 2},
+        {"model": "pip", "degree": 5, "subtract": ["none", "zbl"], "emphasis_ev": [None, 1]},
+        {"optimizer": "lm", "basis": "bernstein", "width": 4, "blocks": 1, "subtract": "coulomb"},
+    ]
+    grid = {"systems": ["h3"], "also": also, "iterations": 3, "train_size": 500}
+    space.configure(surfaces=grid, torch_checks=True).run()
+    fits = pd.read_csv(space.results / "surfaces/tables/fits.csv")
+    assert fits["steps"].tolist() == [400, 400, 3, 1, 1, 1, 1, 3]
+    assert (fits["test_uncertainty_mev"] > 0).tolist() == (fits["members"] == 2).tolist()
+    compared = pd.read_csv(space.results / "surfaces/tables/comparisons.csv")
+    assert set(compared["axis"]) == {"model", "optimizer", "subtract", "emphasis_ev"}
+    rescored = json.loads((space.results / "surfaces/rescore.json").read_text())
+    assert len(rescored["largest_differences"]) == 2
+
+
+def test_depth_is_an_axis_that_shares_the_main_cells(space):
+    depths = {"adam_steps": [100, 200], "lm_iterations": [4, 8], "last_depths": 2}
+    grid = {"cutoffs": [1, 2], "job_axes": [], "protocol": {"folds": 2}}
+    space.configure(grid).run("results/test/h2plus/tables/rmse.csv")
+    space.configure(grid | {"convergence": depths})
+    trained = space.trained_by(space.run)
+    assert Counter(name.split("/")[-1] for name in trained) == {
+        "steps=200.json": 4,  # the audit had trained the other half
+        "iterations=4.json": 8,
+        "iterations=8.json": 8,
+    }
+    by_depth, main = (
+        pd.read_csv(space.results / f"h2plus/tables/{n}.csv") for n in ("depth", "ratios")
+    )
+    assert (
+        by_depth.query("depth == 100")["ratio"].tolist()
+        == main.query("steps == 100")["ratio"].tolist()
+    )
+    assert space.pesweep("summary").count("With deeper") == 4
+
+
 def test_the_campaign_fails_if_schnetpack_disagrees(space):
     space.configure(surfaces={"systems": ["h3"]}, torch_checks=True)
     space.run("results/test/surfaces/h3/scores/chosen.npz")
     arrays = dict(np.load(path := space.results / "surfaces/h3/scores/chosen.npz"))
-    arrays["energies_ev"][7] += 1e-5
+    arrays["0/energies_ev"][7] += 1e-5
     np.savez(path, **arrays)
     assert "SchNetPack and the kernel disagree" in space.run(succeeds=False)
     assert not space.files(TABLES)

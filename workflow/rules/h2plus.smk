@@ -15,7 +15,7 @@ rule train_cell:
     log:
         f"{LOGS}/h2plus/cells/{{name}}.log",
     wildcard_constraints:
-        name="lambda=[^/]+/cutoff=[^/]+/seed=[^/]+/fold=[^/]+/steps=[^/]+",
+        name="lambda=[^/]+/cutoff=[^/]+/seed=[^/]+/fold=[^/]+/(steps|iterations)=[^/]+",
     conda:
         ENVS / "core.yaml"
     threads: 1

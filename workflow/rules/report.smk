@@ -9,6 +9,8 @@ if "h2plus" in campaign.studies:
         *rules.plot_h2plus.output,
         *rules.judge_h2plus.output,
     ]
+    if h2plus.config.convergence:
+        REPORTED += [*rules.tabulate_depths.output, *rules.plot_depths.output]
 if "surfaces" in campaign.studies:
     REPORTED += [*rules.tabulate_surfaces.output, *rules.plot_surfaces.output]
 

@@ -44,5 +44,5 @@ def write_csv(path: Path, rows: pd.DataFrame) -> None:
     write_text(path, rows.to_csv(index=False, lineterminator="\n"))
 
 
-def read_csv(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, float_precision="round_trip")
+def read_csv(path: Path, types: dict[str, str] | None = None) -> pd.DataFrame:
+    return pd.read_csv(path, dtype=types, float_precision="round_trip")

@@ -35,10 +35,10 @@ class Job:
     def system(self) -> str:
         return self.target.parts[3]
 
-    def write_all(self, folder: str, items: Mapping[str, Any]) -> None:
+    def write_all(self, folder: str, items: Mapping[str, Any], note: str = "") -> None:
         plan = self.campaign.studies[self.study]
         for name, item in items.items():
-            item.write(plan.folder / folder / name, plan.note())
+            item.write(plan.folder / folder / name, note or plan.note())
 
 
 def train_cells(job: Job) -> None:
@@ -87,6 +87,25 @@ def plot_h2plus(job: Job) -> None:
 
     plan = job.campaign.h2plus
     job.write_all("figures", build_figures(plan.config, plan.folder / "tables"))
+
+
+def tabulate_depths(job: Job) -> None:
+    from pesweep.studies.h2plus.cells import read_cells
+    from pesweep.studies.h2plus.convergence import build_tables
+
+    plan = job.campaign.h2plus
+    assert plan.config.convergence
+    tables = build_tables(
+        plan.config, plan.config.convergence, read_cells(plan, plan.depth_cells())
+    )
+    job.write_all("tables", tables, plan.sample_note())
+
+
+def plot_depths(job: Job) -> None:
+    from pesweep.studies.h2plus.convergence_figures import build_figures
+
+    plan = job.campaign.h2plus
+    job.write_all("figures", build_figures(plan.folder / "tables"), plan.sample_note())
 
 
 def judge_h2plus(job: Job) -> None:
@@ -161,6 +180,7 @@ def write_report(job: Job) -> None:
 TRAINERS = (train_cells, train_fit)
 STEPS: tuple[Callable[[Job], None], ...] = (
     *(choose_audit, train_autograd, tabulate_h2plus, plot_h2plus, judge_h2plus),
+    *(tabulate_depths, plot_depths),
     *(fetch_archive, label_h3, build_dataset, score_system, rescore_fits),
     *(tabulate_surfaces, plot_surfaces, write_report),
 )

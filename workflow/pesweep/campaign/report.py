@@ -16,7 +16,7 @@ from PIL import Image
 from pesweep import __version__
 from pesweep.analysis.tables import Table
 from pesweep.campaign.plan import Campaign
-from pesweep.campaign.summary import findings_count, verdict_sentence
+from pesweep.campaign.summary import convergence_sentences, findings_count, verdict_sentence
 from pesweep.files import read_json
 from pesweep.studies.h2plus import plan as h2plus
 from pesweep.studies.surfaces import plan as surfaces
@@ -29,6 +29,7 @@ OPEN_ROWS, MOST_ROWS = 30, 2000
 def _table(text: str, csv: str = "") -> dict[str, Any]:
     title, caption, grid = text.split("\n\n", 2)
     lines = grid.splitlines()
+    lines[0] = lines[0].replace("_", " ")  # so that long headings wrap
     return {
         "title": title.removeprefix("## "),
         "caption": Markup(MARKDOWN.renderInline(caption)),
@@ -110,18 +111,32 @@ def render(campaign: Campaign, snakemake_version: str) -> str:
                 "figures": [_figure(folder / f"figures/{name}.png") for name in h2plus.FIGURES],
             }
         )
+    if campaign.config.h2plus and campaign.config.h2plus.convergence:
+        first, *rest = _tables(folder, h2plus.DEPTH_TABLES)
+        studies.append(
+            {
+                "id": "depth",
+                "title": "Training depth",
+                "question": "Does the crossover stop moving as training goes on?",
+                "answer": " ".join(convergence_sentences(campaign.h2plus)),
+                "note": campaign.h2plus.sample_note(),
+                "headline": first,
+                "tables": rest,
+                "figures": [_figure(folder / f"figures/{n}.png") for n in h2plus.DEPTH_FIGURES],
+            }
+        )
     if campaign.config.surfaces:
         plan = campaign.surfaces
         check = "The chosen fits were not checked against SchNetPack."
         if campaign.config.torch_checks:
             rescore = read_json(plan.folder / "rescore.json")
             versions |= rescore["versions"]
-            check = f"SchNetPack repeats each chosen fit within {rescore['tolerance_mev']:g} meV."
+            check = f"SchNetPack repeats the chosen fits within {rescore['tolerance_mev']:g} meV."
         first, *rest = _tables(plan.folder, surfaces.TABLES)
         studies.append(
             {
                 "id": "surfaces",
-                "title": "SchNet surfaces",
+                "title": "Reactive surfaces",
                 "question": "Which of the paper's findings hold on shared partitions?",
                 "answer": findings_count(plan),
                 "note": f"{plan.note()} {check}",

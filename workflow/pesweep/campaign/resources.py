@@ -2,11 +2,14 @@
 
 import re
 import subprocess
+from collections import defaultdict
 from dataclasses import dataclass
-from math import ceil, isfinite
+from itertools import pairwise
+from math import ceil, comb, isfinite, sqrt
 
-from pesweep.studies.h2plus.plan import H2PlusPlan
-from pesweep.studies.surfaces.plan import Fit, SurfacesPlan
+from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
+from pesweep.studies.surfaces.fit import Fit
+from pesweep.studies.surfaces.plan import SurfacesPlan
 
 SLOWER_NODE = 4  # an older CPU without AVX-512, against the one that was measured
 START_MINUTES = 3  # importing from a shared disk, and compiling
@@ -30,28 +33,29 @@ class Need:
 RESCORING = Need(30, TORCH_MB)
 
 
-def cells_need(plan: H2PlusPlan, name: str) -> Need:
+def _cell_seconds(plan: H2PlusPlan, cell: Cell) -> float:
     protocol = plan.config.protocol
-    work = sum(cell.steps * protocol.points_from(cell.cutoff) for cell in plan.cells_named(name))
-    return Need(CELL_SECONDS * work * protocol.units)
+    adam_step = CELL_SECONDS * protocol.points_from(cell.cutoff) * protocol.units
+    return cell.steps * (adam_step if cell.optimizer == "adam" else 1e-3 + 100 * adam_step)
+
+
+def cells_need(plan: H2PlusPlan, name: str) -> Need:
+    return Need(sum(_cell_seconds(plan, cell) for cell in plan.cells_named(name)))
 
 
 def longest_bundle(plan: H2PlusPlan) -> Need:
-    """The first bundle has the shortest cutoff, and so the most points. The audit trains longer."""
-    need = cells_need(plan, plan.job_name(plan.main_cells()[0]))
-    return Need(need.seconds * plan.config.audit.step_factor)
+    """The audit's cells are not yet known, so each of the main ones stands in for a longer one."""
+    seconds: defaultdict[str, float] = defaultdict(float)
+    audits = [cell._replace(steps=plan.config.audit_steps) for cell in plan.main_cells()]
+    for cell in {*audits, *plan.depth_cells()}:
+        seconds[plan.job_name(cell)] += _cell_seconds(plan, cell)
+    return Need(max(seconds.values()))
 
 
 def judging_need(plan: H2PlusPlan) -> Need:
     """Four cells are trained again, and every cell is read twice."""
     cells = plan.main_cells()
-    retraining = (
-        4
-        * CELL_SECONDS
-        * plan.config.steps
-        * plan.config.protocol.points
-        * plan.config.protocol.units
-    )
+    retraining = 4 * _cell_seconds(plan, cells[-1])
     return Need(10 + retraining + 1e-3 * len(cells), 1000 + len(cells) // 25)
 
 
@@ -59,28 +63,43 @@ def autograd_need(plan: H2PlusPlan) -> Need:
     return Need(20 + 5e-4 * plan.config.steps, TORCH_MB)
 
 
+def _schnet_work(fit: Fit, atoms: int) -> float:
+    """The cost of one frame's gradient, where that of the paper's h3 energy fit is 1."""
+    assert fit.blocks and fit.width
+    size = fit.blocks / 3 * (atoms + comb(atoms, 2)) / 6 * max(fit.width / 8, (fit.width / 12) ** 2)
+    return size * (1 + isfinite(fit.rho))
+
+
+def _parameters(plan: SurfacesPlan, fit: Fit, atoms: int) -> int:
+    """An upper bound: it counts monomials, which like atoms merge into fewer polynomials."""
+    if fit.blocks and fit.width:
+        return (
+            fit.blocks
+            * fit.width
+            * ((fit.basis_size or plan.config.protocol.gaussians) + 5 * fit.width)
+        )
+    inputs = comb(comb(atoms, 2) + (fit.degree or 0), fit.degree or 0)
+    sizes = [inputs, *map(int, fit.layers.split("x") if fit.layers else ()), 1]
+    return sum((a + 1) * b for a, b in pairwise(sizes))
+
+
 def fit_need(plan: SurfacesPlan, fit: Fit) -> Need:
-    config, system = plan.config, plan.systems[fit.system]
+    config, system, engine = plan.config, plan.systems[fit.system], plan.engine(fit)
     atoms, protocol = len(system.numbers), config.protocol
-    pairs = atoms * (atoms - 1) / 2
-    # The work of one step and its share of validation, where the paper's h3 energy fit is 1.
-    samples = protocol.batch + system.validation / protocol.validate_every / 3
-    work = (
-        samples
-        / 32
-        * fit.blocks
-        / 3
-        * (atoms + pairs)
-        / 6
-        * max(fit.width / 8, (fit.width / 12) ** 2)
-    )
-    work *= (1 + isfinite(fit.rho)) * (2 if protocol.precision == "float64" else 1)
-    if plan.engine(fit) == "numba":
-        return Need(1e-5 * work * config.steps)
-    step_seconds = 2e-3 * (1 + isfinite(fit.rho)) * fit.blocks / 3 + 3e-5 * work
-    tape_mb = ceil(0.5 * pairs * fit.width * fit.blocks)
+    steps = config.budget(fit.optimizer) * (fit.members or 1)
+    if engine == "blas":
+        size, adam = _parameters(plan, fit, atoms), fit.optimizer == "adam"
+        frames = protocol.batch if adam else fit.train_size or system.train
+        rows = frames * (1 + (3 * atoms - 6) * isfinite(fit.rho))
+        seconds = 1e-3 + 1e-8 * rows * size + 2e-11 * (rows + size) * size**2 * (not adam)
+        return Need(seconds * steps, 1000 + ceil(24e-6 * min(size, 12_000) ** 2 * (not adam)))
+    frames = protocol.batch + system.validation // protocol.validate_every // 3
+    work = frames / 32 * _schnet_work(fit, atoms) * (2 if protocol.precision == "float64" else 1)
+    if engine == "numba":
+        return Need(1e-5 * work * steps)
     base_mb = CUDA_MB if config.device == "cuda" else TORCH_MB
-    return Need(20 + step_seconds * config.steps, base_mb + tape_mb)
+    step_seconds = 2e-3 * (1 + isfinite(fit.rho)) + 3e-5 * work
+    return Need(20 + step_seconds * steps, base_mb + ceil(20 * sqrt(work)))
 
 
 def longest_fit(plan: SurfacesPlan) -> Need:
@@ -88,7 +107,13 @@ def longest_fit(plan: SurfacesPlan) -> Need:
 
 
 def scoring_need(plan: SurfacesPlan, system: str) -> Need:
-    return Need(15 + sum(0.2 * (fit.width / 8) ** 2 for fit in plan.fits[system].values()))
+    return Need(
+        15
+        + sum(
+            0.2 * (fit.members or 1) * ((fit.width or 8) / 8) ** 2
+            for fit in plan.fits[system].values()
+        )
+    )
 
 
 def partition_minutes(partition: str | None) -> int | None:

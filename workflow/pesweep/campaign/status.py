@@ -91,6 +91,8 @@ def survey(campaign: Campaign) -> dict[str, list[Entry]]:
         groups["H2+ cells"] = [plan.task(cell) for cell in plan.main_cells()]
         with suppress(FileNotFoundError, DamagedFileError):  # the audit is yet to be chosen
             groups["H2+ audit cells"] = [plan.task(cell) for cell in plan.audit_cells()]
+        if plan.config.convergence:
+            groups["H2+ convergence cells"] = [plan.task(cell) for cell in plan.depth_cells()]
     if campaign.config.surfaces:
         for system, fits in campaign.surfaces.fits.items():
             groups[f"{system} fits"] = [campaign.surfaces.task(fit) for fit in fits.values()]
@@ -111,7 +113,7 @@ def status_lines(campaign: Campaign, here: Path, everything: bool) -> Iterator[s
             f"{sum(e.state == s for e in entries)} {s}" for s in ("done", "failed", "missing")
         )
         yield f"  {name}: {', '.join(counts)}"
-    entries = [entry for group in groups.values() for entry in group]
+    entries = list(dict.fromkeys(entry for group in groups.values() for entry in group))
     for entry in entries:
         if entry.state == "failed":
             yield f"\nfailed  {entry.path}\n  cause: {entry.cause}"

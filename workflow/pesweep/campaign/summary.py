@@ -37,10 +37,19 @@ def _h2plus_lines(plan: H2PlusPlan) -> Iterator[str]:
         weight, cutoff = float(row["lambda"]), float(row["first_parity_bohr"])
         remark = "".join(text for column, text in remarks.items() if row[column] == "True")
         yield f"  λ = {weight:<5g} crossover at {cutoff:.2f} bohr{remark}"
+    if plan.config.convergence:
+        yield from (f"  {sentence}" for sentence in convergence_sentences(plan))
+
+
+def convergence_sentences(plan: H2PlusPlan) -> Iterator[str]:
+    for row in _rows(plan.folder / "tables/convergence.csv"):
+        where = f" at {row['crossover_bohr']} bohr" * bool(row["crossover_bohr"])
+        optimizer = {"adam": "Adam", "lm": "LM"}[row["optimizer"]]
+        yield f"With deeper {optimizer}, λ = {float(row['lambda']):g}: {row['verdict']}{where}."
 
 
 def _surfaces_lines(plan: SurfacesPlan) -> Iterator[str]:
-    yield f"SchNet: {plan.note()}"
+    yield f"Surfaces: {plan.note()}"
     yield f"  Test RMSE in {plan.config.display_unit} of the fit that validation picks:"
     for row in _rows(plan.folder / "tables/published.csv"):
         if (row["quantity"], row["method"]) == ("test_rmse", "SchNet"):
@@ -48,7 +57,8 @@ def _surfaces_lines(plan: SurfacesPlan) -> Iterator[str]:
                 next(float(x) for name, x in row.items() if name.startswith(start))
                 for start in ("our_picked", "published")
             )
-            yield f"  {row['system']:<6} {ours:.3g} (the paper's best: {theirs:.4g})"
+            name = f"{row['system']:<6} {row['our_method']:<13}"
+            yield f"  {name} {ours:.3g} (the paper's best: {theirs:.4g})"
     yield f"  The paper's findings: {findings_count(plan)}"
 
 

@@ -28,7 +28,7 @@ def _null(value: Any) -> Any:
 
 
 def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | float) else value
+    return [value] if isinstance(value, str | int | float | None) else value
 
 
 def _distinct(values: tuple[Any, ...]) -> tuple[Any, ...]:

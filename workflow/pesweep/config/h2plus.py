@@ -74,6 +74,28 @@ class Gates(Strict):
     runtime_seconds: Positive = 10_800
 
 
+class Convergence(Strict):
+    """Training depth as an axis, and when a comparison counts as having stopped moving."""
+
+    adam_steps: Annotated[Values[Several], Ascending] = tuple(5000 * 2**n for n in range(7))
+    lm_iterations: Annotated[Values[Count], Ascending] = tuple(32 * 2**n for n in range(6))
+    last_depths: Several = 3
+    ratio_factor: Annotated[Positive, Field(gt=1)] = 2.0
+    rounding_cm: NonNegative = 1e-7
+
+    def depths(self) -> dict[str, tuple[int, ...]]:
+        both = {"adam": self.adam_steps, "lm": self.lm_iterations}
+        return {optimizer: depths for optimizer, depths in both.items() if depths}
+
+    @model_validator(mode="after")
+    def _check_depths(self) -> Self:
+        if min(map(len, self.depths().values()), default=0) < self.last_depths:
+            raise ValueError(
+                f"adam_steps and lm_iterations need {self.last_depths} depths, or none"
+            )
+        return self
+
+
 class H2Plus(Strict):
     lambdas: Annotated[Axis[NonNegative], Ascending] = (0.0, 0.01, 0.1, 1.0, 10.0, 100.0)
     cutoffs: Annotated[Axis[Positive], Ascending] = (0.15, *(1 + i / 4 for i in range(11)))
@@ -85,11 +107,16 @@ class H2Plus(Strict):
     audit: Audit = Audit()
     hypothesis: Hypothesis = Hypothesis()
     gates: Gates = Gates()
+    convergence: Annotated[Convergence | None, Nullable] = None
     protocol: CurveProtocol = CurveProtocol()
 
     @property
     def audit_steps(self) -> int:
         return self.steps * self.audit.step_factor
+
+    @property
+    def depths(self) -> dict[str, tuple[int, ...]]:
+        return self.convergence.depths() if self.convergence else {}
 
     @property
     def audit_lambdas(self) -> list[float]:
@@ -105,6 +132,8 @@ class H2Plus(Strict):
         controlled = set(self.lambdas) & set(self.controls.lambdas)
         controls = set(self.controls.cutoffs) - set(self.cutoffs) if controlled else set()
         curves = len(self.lambdas) * len(self.cutoffs) + len(controlled) * len(controls)
+        depths = sum(map(len, self.depths.values()))
+        curves += depths * len(self.lambdas) * len(self.cutoffs)
         cells = curves * len(self.seeds) * self.protocol.folds
         if cells > MOST_CELLS:
             raise ValueError(f"the grid has {cells:,} cells; the limit is {MOST_CELLS:,}")

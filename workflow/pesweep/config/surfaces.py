@@ -1,10 +1,13 @@
 """Settings of the SchNet study. The defaults are the published protocol, with fewer steps."""
 
-from math import inf, prod
+from collections.abc import Iterator
+from itertools import product
+from math import comb, inf, prod
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from pesweep.config.axes import AXES, Axes, AxisChanges, subgrids
 from pesweep.config.fields import (
     Adam,
     Count,
@@ -15,14 +18,14 @@ from pesweep.config.fields import (
     Several,
     Strict,
 )
-from pesweep.config.systems import H3, Activations, Blocks, ClH2, Rhos, System, Systems, Widths
+from pesweep.config.systems import H3, ClH2, System, Systems
 
-MOST_FITS = 20_000
+MOST_FITS = MOST_MONOMIALS = 20_000
 # Past these the kernel's working set leaves the cache, and PyTorch's matrix products take over.
 KERNEL_MOST_ATOMS, KERNEL_MOST_WIDTH = 12, 64
 
 
-class SchNetProtocol(Strict):
+class SurfaceProtocol(Strict):
     """All that a fit's result depends on, besides its data, its budget and its own axes."""
 
     gaussians: Annotated[Several, Field(le=1000)] = 100
@@ -38,15 +41,21 @@ class SchNetProtocol(Strict):
     seed: Index = 0
     adam: Adam = Adam()
 
+    def bearing_on(self, optimizer: str, basis: str | None) -> dict[str, Any]:
+        """Those of these that such a fit uses."""
+        radial = {"gaussians", "reach_bohr", "gamma"}
+        used = {"seed", *(radial if basis == "gaussian" else ())}
+        if optimizer == "adam":
+            used |= set(SurfaceProtocol.model_fields) - radial
+        return self.model_dump(include=used)
 
-class Surfaces(Strict):
+
+class Surfaces(Axes):
     systems: Systems = Systems(h3=H3(), clh2=ClH2())
-    activations: Activations = ("shifted_softplus", "swish", "softplus")
-    blocks: Blocks = (2, 3)
-    widths: Widths = (8,)
-    rho: Rhos = (inf, 0.1, 1.0)
+    also: tuple[AxisChanges, ...] = ()  # further grids, each given by how it differs
     partitions: Count = 5
     steps: Several = 200_000
+    iterations: Several = 100
     engine: Literal["auto", "numba", "schnetpack"] = "auto"
     device: Literal["cpu", "cuda"] = "cpu"
     checkpoint_seconds: Positive = 60.0
@@ -54,34 +63,46 @@ class Surfaces(Strict):
     alike_factor: Annotated[Positive, Field(gt=1)] = 1.5
     # PyTorch's softplus is linear past 20, which alone can move a force by 1e-5 meV/bohr.
     rescore_tolerance_mev: Positive = 1e-3
-    protocol: SchNetProtocol = SchNetProtocol()
+    protocol: SurfaceProtocol = SurfaceProtocol()
 
-    def axes_of(self, system: System) -> dict[str, tuple[Any, ...]]:
-        """The values of each axis that one system is fitted with."""
-        return {
-            "activation": system.activations or self.activations,
-            "blocks": system.blocks or self.blocks,
-            "width": system.widths or self.widths,
-            "rho": system.rho or (self.rho if system.has_forces else (inf,)),
-        }
+    def grids(self, system: System) -> Iterator[dict[str, tuple[Any, ...]]]:
+        """The values of each axis, for each kind of fit that one system gets."""
+        axes = {axis: getattr(self, axis) for axis in AXES} | system.changes()
+        for changes in ({}, *(grid.changes() for grid in self.also)):
+            yield from subgrids(axes | changes | ({} if system.has_forces else {"rho": (inf,)}))
 
-    def engine_for(self, system: System, width: int) -> str:
+    def budget(self, optimizer: str) -> int:
+        return {"adam": self.steps, "lm": self.iterations, "direct": 1}[optimizer]
+
+    def engine_for(self, system: System, model: str, optimizer: str, width: int | None) -> str:
+        if (model, optimizer) != ("schnet", "adam") or width is None:
+            return "blas"
         if self.engine != "auto":
             return self.engine
         small = len(system.numbers) <= KERNEL_MOST_ATOMS and width <= KERNEL_MOST_WIDTH
         return "numba" if small else "schnetpack"
 
     @model_validator(mode="after")
-    def _check_grid(self) -> Self:
-        grids = [self.axes_of(system) for system in self.systems.by_name().values()]
-        fits = self.partitions * sum(prod(map(len, grid.values())) for grid in grids)
+    def _check_grids(self) -> Self:
+        fits, engines = 0, set()
+        for name, system in self.systems.by_name().items():
+            for grid in self.grids(system):
+                fits += self.partitions * prod(map(len, grid.values()))
+                kinds = product(grid["model"], grid["optimizer"], grid["width"])
+                engines |= {self.engine_for(system, *kind) for kind in kinds}
+                _check_sizes(name, system, grid)
         if fits > MOST_FITS:
             raise ValueError(f"the grid has {fits:,} fits; the limit is {MOST_FITS:,}")
-        engines = {
-            self.engine_for(system, width)
-            for system, grid in zip(self.systems.by_name().values(), grids, strict=True)
-            for width in grid["width"]
-        }
         if self.device == "cuda" and "schnetpack" not in engines:
             raise ValueError("device: no fit would use the GPU; add `engine: schnetpack`")
         return self
+
+
+def _check_sizes(name: str, system: System, grid: dict[str, tuple[Any, ...]]) -> None:
+    if (size := max(size or 0 for size in grid["train_size"])) > system.train:
+        raise ValueError(f"train_size: {name} has {system.train:,} training points, not {size:,}")
+    degree, pairs = max(degree or 0 for degree in grid["degree"]), comb(len(system.numbers), 2)
+    if (monomials := comb(pairs + degree, pairs) - 1) > MOST_MONOMIALS:
+        raise ValueError(
+            f"degree: {degree} gives {name} {monomials:,} monomials, of {MOST_MONOMIALS:,} allowed"
+        )

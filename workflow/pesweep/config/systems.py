@@ -1,16 +1,14 @@
 """The four surfaces of the SchNet study: where their points come from, and how they are split."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from pesweep.config.axes import AxisChanges
 from pesweep.config.fields import (
-    Ascending,
-    Axis,
     Count,
     NonNegative,
     Nullable,
-    Numeric,
     Positive,
     Real,
     Several,
@@ -18,11 +16,6 @@ from pesweep.config.fields import (
 )
 
 QM22 = "https://raw.githubusercontent.com/jmbowma/QM-22/fcb74a59c5e6f6a03c3e0116c5d21d6359fdb0e3"
-
-Activations = Axis[Literal["shifted_softplus", "swish", "softplus"]]
-Blocks = Annotated[Axis[Annotated[Count, Field(le=32)]], Ascending]
-Widths = Annotated[Axis[Annotated[Several, Field(le=1024)]], Ascending]
-Rhos = Axis[Annotated[float, Field(gt=0), Numeric]]
 
 
 def _ordered(span: tuple[float, float]) -> tuple[float, float]:
@@ -34,8 +27,8 @@ def _ordered(span: tuple[float, float]) -> tuple[float, float]:
 Span = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
 
 
-class System(Strict):
-    """An axis left at null takes the study's values."""
+class System(AxisChanges):
+    """Besides these, it may have its own values for any axis."""
 
     numbers: ClassVar[tuple[int, ...]]
     has_forces: ClassVar[bool] = False
@@ -43,10 +36,6 @@ class System(Strict):
 
     train: Several
     validation: Count
-    activations: Annotated[Activations | None, Nullable] = None
-    blocks: Annotated[Blocks | None, Nullable] = None
-    widths: Annotated[Widths | None, Nullable] = None
-    rho: Annotated[Rhos | None, Nullable] = None
 
     @model_validator(mode="after")
     def _check_forces(self) -> Self:

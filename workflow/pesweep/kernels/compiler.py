@@ -31,7 +31,9 @@ def entry_point(function: Callable[..., Any]) -> Any:
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        return _variant(function, tuple(map(numba.typeof, arguments)))(*arguments)
+        # `typeof` would find a `Memory`'s type too, but takes longer than a small kernel does.
+        kinds = tuple(getattr(x, "_numba_type_", None) or numba.typeof(x) for x in arguments)
+        return _variant(function, kinds)(*arguments)
 
     return call
 

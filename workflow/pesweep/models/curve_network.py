@@ -10,16 +10,31 @@ from pesweep.kernels.compiler import entry_point, kernel
 from pesweep.kernels.lanes import Lanes
 from pesweep.kernels.layout import array, lane_count, lanes, record
 from pesweep.kernels.maths import tanh
-from pesweep.kernels.memory import Memory, View
+from pesweep.kernels.memory import Memory, View, lanes_in
 from pesweep.kernels.tiles import tiles
 
 Floats = NDArray[np.float64]
 NUMBER = lanes(np.float64)
+NAMES = ("inner", "bias", "outer", "offset")  # the order of the parameters
 
 
 def weights_layout(units: int) -> np.dtype:
     row = array(np.float64, units)
     return record(inner=row, bias=row, outer=row, offset=array(np.float64, 1))
+
+
+def named(parameters: Floats) -> dict[str, Floats]:
+    units = len(parameters) // 3
+    return {name: parameters[i * units : (i + 1) * units] for i, name in enumerate(NAMES)}
+
+
+def write_parameters(stored: Any, parameters: Floats) -> None:
+    for name, values in named(parameters).items():
+        stored[name] = values
+
+
+def read_parameters(stored: Any) -> Floats:
+    return np.concatenate([stored[name] for name in NAMES])
 
 
 def new_tape(units: int) -> Memory:
@@ -53,32 +68,44 @@ def _forward(weights: View, hidden: View, x: Lanes) -> tuple[Any, Any]:
 
 
 @kernel
+def _backward(weights: View, tape: View, x: Lanes, d_y: Lanes, d_slope: Lanes) -> None:
+    """Add to each lane's `sums` the gradient of d_y · y + d_slope · slope.
+
+    Those of `inner` and `bias` still lack the factor `outer`, which is common to every point.
+    """
+    sums = tape.sums
+    for unit in range(len(tape.hidden)):
+        a, inner = tape.hidden[unit], weights.inner[unit]
+        steepness = 1 - a * a
+        through_slope = d_slope * steepness
+        d_bias = d_y * steepness - 2 * inner * through_slope * a
+        sums.inner[unit] += d_bias * x + through_slope
+        sums.bias[unit] += d_bias
+        sums.outer[unit] += d_y * a + inner * through_slope
+
+
+@kernel
+def _clear(sums: View) -> None:
+    for tile in tiles(sums.inner):
+        sums.inner[tile] = sums.bias[tile] = sums.outer[tile] = 0.0
+
+
+@kernel
 def add_gradient(
     weights: View, gradient: View, tape: View, points: View, groups: int, force_weight: float
 ) -> float:
     """Add the gradient of mean(error²) + λ mean(slope error²), and return that loss."""
-    hidden, sums = tape.hidden, tape.sums
-    for tile in tiles(hidden):
-        sums.inner[tile] = sums.bias[tile] = sums.outer[tile] = 0.0
-    loss = d_offset = 0.0
+    sums, loss, d_offset = tape.sums, 0.0, 0.0
+    _clear(sums)
     for group in range(groups):
         point = points[group]
-        x = point.x
-        y, slope = _forward(weights, hidden, x)
+        y, slope = _forward(weights, tape.hidden, point.x)
         error, slope_error = y - point.y, slope - point.slope
         loss += point.share * (error * error + force_weight * slope_error * slope_error)
         d_y, d_slope = 2 * point.share * error, 2 * force_weight * point.share * slope_error
         d_offset += d_y
-        for unit in range(len(hidden)):
-            a, inner = hidden[unit], weights.inner[unit]
-            steepness = 1 - a * a
-            through_slope = d_slope * steepness
-            d_bias = d_y * steepness - 2 * inner * through_slope * a
-            # The factor `outer`, common to every point's `inner` and `bias`, is applied below.
-            sums.inner[unit] += d_bias * x + through_slope
-            sums.bias[unit] += d_bias
-            sums.outer[unit] += d_y * a + inner * through_slope
-    for tile in tiles(hidden):
+        _backward(weights, tape, point.x, d_y, d_slope)
+    for tile in tiles(sums.inner):
         add_lanes(gradient.inner, tile, weights.outer[tile] * sums.inner[tile])
         add_lanes(gradient.bias, tile, weights.outer[tile] * sums.bias[tile])
         add_lanes(gradient.outer, tile, sums.outer[tile])
@@ -89,15 +116,55 @@ def add_gradient(
 
 
 @entry_point
-def _predict(weights: View, tape: View, points: View, groups: int) -> None:
+def predict_curve(weights: View, tape: View, points: View, groups: int) -> None:
     for group in range(groups):
         point = points[group]
         point.y, point.slope = _forward(weights, tape.hidden, point.x)
 
 
-def predict(weights: Memory, x: Floats) -> tuple[Floats, Floats]:
-    """The network's value and slope at each x."""
-    points = pack_points(x)
-    _predict(weights, new_tape(len(weights.data["inner"])), points, len(points.data))
-    y, slope = (points.data[name]["value"].ravel()[: len(x)] for name in ("y", "slope"))
-    return y, slope
+@entry_point
+def curve_jacobian(weights: View, tape: View, points: View, groups: int, rows: Any) -> None:
+    """Fill rows[0] for the values and rows[1] for the slopes, with a row for each padded point."""
+    sums, units, width = tape.sums, len(tape.hidden), lanes_in(weights)
+    for group in range(groups):
+        x = points[group].x
+        _forward(weights, tape.hidden, x)
+        for of_slope in range(2):
+            _clear(sums)
+            _backward(weights, tape, x, 1.0 - of_slope, 1.0 * of_slope)
+            for lane in range(width):
+                point = group * width + lane
+                for unit in range(units):
+                    outer = weights.outer[unit]
+                    rows[of_slope, point, unit] = outer * sums.inner[unit, lane]
+                    rows[of_slope, point, units + unit] = outer * sums.bias[unit, lane]
+                    rows[of_slope, point, 2 * units + unit] = sums.outer[unit, lane]
+                rows[of_slope, point, 3 * units] = 1 - of_slope
+
+
+class CurveNetwork:
+    """The network at fixed points, as a function of its parameters."""
+
+    def __init__(self, units: int, x: Floats) -> None:
+        self.weights, self.points, self.count = (
+            Memory(weights_layout(units)),
+            pack_points(x),
+            len(x),
+        )
+        self._memory = self.weights, new_tape(units), self.points, len(self.points.data)
+
+    def __call__(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """The value and the slope at each point."""
+        write_parameters(self.weights.data, parameters)
+        predict_curve(*self._memory)
+        y, slope = (
+            self.points.data[name]["value"].flatten()[: self.count] for name in ("y", "slope")
+        )
+        return y, slope
+
+    def jacobian(self, parameters: Floats) -> Floats:
+        """A row for each value, then one for each slope."""
+        write_parameters(self.weights.data, parameters)
+        rows = np.empty((2, self.points.data["x"]["value"].size, len(parameters)))
+        curve_jacobian(*self._memory, rows)
+        return rows[:, : self.count].reshape(-1, len(parameters))

@@ -9,6 +9,10 @@ from pesweep.kernels.layout import record
 from pesweep.kernels.maths import flush, flush_square, root
 from pesweep.kernels.memory import Memory, View, flat
 
+# What a checkpoint must hold of an optimiser.
+PARTS = ("weights", "mean", "square", "kept")
+COUNTERS = ("correction1", "correction2")
+
 
 def new_optimizer(weights: np.dtype, beta1: float, beta2: float, epsilon: float) -> Memory:
     optimizer = Memory(

@@ -44,7 +44,7 @@ class Checkpoints:
                 continue
             if record["fingerprint"] == self.fingerprint:
                 log.info("resuming from %s", path)
-                return record["counters"], arrays
+                return record, arrays
         return None
 
     @contextmanager
@@ -64,8 +64,8 @@ class Checkpoints:
     def due(self) -> bool:
         return self._signal is not None or time.monotonic() - self._saved_at >= self.seconds
 
-    def save(self, step: int, counters: dict[str, Any], arrays: dict[str, Any]) -> None:
-        record = {"fingerprint": self.fingerprint, "counters": counters}
+    def save(self, step: int, record: dict[str, Any], arrays: dict[str, Any]) -> None:
+        record = record | {"fingerprint": self.fingerprint}
         write_arrays(self.folder / f"{self.fingerprint}-{step:012d}.npz", record, arrays)
         for path in self._own()[:-KEPT]:
             path.unlink()

@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isfinite
 from typing import TYPE_CHECKING, Any, Protocol
 
+from pesweep.training.schedule import Schedule
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from pesweep.config.surfaces import SchNetProtocol
-    from pesweep.data.dataset import Dataset
-    from pesweep.models.schnet.architecture import Weights
-    from pesweep.models.schnet.model import SchNet
+    from pesweep.config.surfaces import SurfaceProtocol
+    from pesweep.data.dataset import Dataset, Floats
+    from pesweep.models.model import Model, Prediction, Weights
 
 
 @dataclass(frozen=True)
 class Problem:
-    start: SchNet
+    start: Model
     train: Dataset
     rho: float  # infinite for energies alone
-    protocol: SchNetProtocol
+    protocol: SurfaceProtocol
+    seed: Sequence[int] = (0,)  # of the batches
+    emphasis: Floats | float = 1.0
+    ridge: float = 0.0
+    device: str = "cpu"
 
     @property
     def uses_forces(self) -> bool:
@@ -37,18 +43,36 @@ class Problem:
 
 
 class Engine(Protocol):
-    stride: int  # how many steps to take between looks at the clock and at signals
+    every: int  # steps between validations
+    stride: int  # steps between looks at the clock and at signals
 
-    def advance(self, batches: NDArray[Any], rates: NDArray[Any]) -> None:
-        """Take one Adam step for each row of frame numbers."""
+    def advance(self, start: int, stop: int) -> str:
+        """Take these steps, and say at what pace: the rate, or the damping."""
 
     def weights(self) -> Weights:
         """The weights to score: their running average, if the protocol keeps one."""
 
-    def predict(self, positions: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
+    def predict(self, positions: NDArray[Any]) -> Prediction:
         """Energies from those weights, and forces if they are in the loss."""
 
     def state(self) -> dict[str, NDArray[Any]]:
         """All that `restore` needs in order to go on to the same bits."""
 
     def restore(self, state: dict[str, NDArray[Any]]) -> None: ...
+
+
+class AdamEngine:
+    """What the engines that run Adam share: the same batches, at the same rates."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.every = problem, problem.protocol.validate_every
+        self.schedule = Schedule(len(problem.train), problem.protocol, problem.seed)
+
+    def advance(self, start: int, stop: int) -> str:
+        rates = self.schedule.rates(start, stop)
+        self.take_steps(self.schedule.batches(start, stop), rates)
+        return f"rate {rates[-1]:.3e}"
+
+    def take_steps(self, batches: NDArray[Any], rates: NDArray[Any]) -> None:
+        """One step for each row of frame numbers."""
+        raise NotImplementedError

@@ -8,15 +8,12 @@ from numpy.typing import NDArray
 from pesweep.files import prefixed, under
 from pesweep.kernels.compiler import entry_point
 from pesweep.kernels.memory import View
+from pesweep.models.model import Weights
 from pesweep.models.schnet import storage
-from pesweep.models.schnet.architecture import Weights
 from pesweep.models.schnet.kernel import add_gradient
 from pesweep.models.schnet.predictor import Predictor
-from pesweep.training.adam import adam_update, keep_weights, new_optimizer
-from pesweep.training.engine import Problem
-
-PARTS = ("weights", "mean", "square", "kept")
-COUNTERS = ("correction1", "correction2")
+from pesweep.training.adam import COUNTERS, PARTS, adam_update, keep_weights, new_optimizer
+from pesweep.training.engine import AdamEngine, Problem
 
 
 @entry_point
@@ -42,22 +39,22 @@ def train_schnet(
             keep_weights(optimizer, average)
 
 
-class KernelEngine:
+class KernelEngine(AdamEngine):
     stride = 1000
 
     def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
         self.net, real = problem.start.architecture, np.dtype(problem.protocol.precision)
         self.frames = problem.arrays()
         self.rho = problem.rho if problem.uses_forces else 1.0
         self.average = problem.protocol.weight_average or 0.0
         self.predictor = Predictor(problem.start, problem.uses_forces, real)
-        tape = self.predictor.tape
-        self.tapes = tape, storage.new_tape(self.net, real, True) if problem.uses_forces else tape
+        self.tapes = self.predictor.tapes()
         start = self.predictor.weights.data
         self.optimizer = new_optimizer(start.dtype, **problem.protocol.adam.model_dump())
         self.optimizer.data["weights"] = self.optimizer.data["kept"] = start
 
-    def advance(self, batches: NDArray[Any], rates: NDArray[Any]) -> None:
+    def take_steps(self, batches: NDArray[Any], rates: NDArray[Any]) -> None:
         memory = self.optimizer, self.predictor.work, self.tapes
         train_schnet(*memory, *self.frames, batches, rates, self.rho, self.average)
 

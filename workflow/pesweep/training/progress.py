@@ -38,11 +38,11 @@ class Progress:
         ) as self._bar:
             yield
 
-    def validated(self, step: int, rate: float, rmse_ev: float) -> None:
+    def validated(self, step: int, pace: str, rmse_ev: float) -> None:
         error, now = f"{1000 * rmse_ev:.3g} meV", time.monotonic()
         self._bar.set_postfix_str(error, refresh=False)
         self._bar.update(step - self._bar.n)
-        line = f"step {step:,} of {self._steps:,}, rate {rate:.3e}, validation RMSE {error}"
+        line = f"step {step:,} of {self._steps:,}, {pace}, validation RMSE {error}"
         if self._logged is not None:  # the first stretch includes compiling, so it sets no pace
             last_step, then = self._logged
             if now - then < LOG_SECONDS and step < self._steps:

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from pesweep.config.surfaces import SchNetProtocol
+    from pesweep.config.surfaces import SurfaceProtocol
 
 
 class Schedule:
     """Batches run on through one shuffle of the frames after another."""
 
-    def __init__(self, frames: int, protocol: SchNetProtocol, seed: list[int]) -> None:
+    def __init__(self, frames: int, protocol: SurfaceProtocol, seed: Sequence[int]) -> None:
         self.frames, self.protocol, self.seed = frames, protocol, seed
         self._latest = -1, np.empty(0, np.int64)
 

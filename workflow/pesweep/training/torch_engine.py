@@ -8,21 +8,23 @@ from numpy.typing import NDArray
 
 from pesweep.errors import PesweepError
 from pesweep.files import prefixed, under
-from pesweep.models.schnet.architecture import Weights
+from pesweep.models.model import Weights
 from pesweep.models.schnet.reference import TorchSchNet
-from pesweep.training.engine import Problem
+from pesweep.training.engine import AdamEngine, Problem
 
 
-class TorchEngine:
+class TorchEngine(AdamEngine):
     stride = 10
 
-    def __init__(self, problem: Problem, device: str = "cpu") -> None:
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem)
+        self.device = device = problem.device
         if device == "cuda" and not torch.cuda.is_available():
             raise PesweepError("surfaces.device is cuda, but PyTorch finds no GPU on this machine")
         # A GPU would otherwise add in whichever order its threads finish, and never repeat a fit.
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(device == "cuda")
-        self.problem, self.device, protocol = problem, device, problem.protocol
+        protocol = problem.protocol
         dtype = getattr(torch, protocol.precision)
         self.model = TorchSchNet(problem.start, dtype).to(device)
         self.kept = self.model
@@ -34,7 +36,7 @@ class TorchEngine:
             self.model.parameters(), betas=betas, eps=protocol.adam.epsilon, fused=True
         )
 
-    def advance(self, batches: NDArray[Any], rates: NDArray[Any]) -> None:
+    def take_steps(self, batches: NDArray[Any], rates: NDArray[Any]) -> None:
         torch.set_flush_denormal(True)  # far Gaussians underflow, and denormals are slow
         for batch, rate in zip(torch.tensor(batches, device=self.device), rates, strict=True):
             self.adam.param_groups[0]["lr"] = float(rate)

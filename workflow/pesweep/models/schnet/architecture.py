@@ -1,13 +1,20 @@
 """What a SchNet is made of: its sizes, its named weights, and how they start."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from itertools import combinations
 from math import sqrt
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-Weights = dict[str, NDArray[np.floating]]
+if TYPE_CHECKING:
+    from pesweep.config.surfaces import SurfaceProtocol
+    from pesweep.data.dataset import Dataset
+    from pesweep.models.model import Weights
+    from pesweep.studies.surfaces.fit import Fit
+
 # The square layers of a block: the filter network's second, then the three that act on atoms.
 BLOCK_LAYERS = ("filter", "project", "mix", "update")
 
@@ -18,9 +25,21 @@ class Architecture:
     activation: str
     blocks: int
     width: int
-    gaussians: int
+    basis_size: int
     reach_bohr: float  # the last Gaussian's centre; the first is at 0
     gamma: float  # e_k(d) = exp(-γ (d - μ_k)²)
+    # If given, the basis is instead the Bernstein polynomials of exp(-d / decay). They are smooth,
+    # and flat at long range, where Gaussians are left to a few points.
+    decay_bohr: float | None = None
+
+    @classmethod
+    def of(cls, fit: Fit, protocol: SurfaceProtocol, data: Dataset) -> Self:
+        assert fit.activation and fit.blocks and fit.width
+        basis = fit.basis_size or protocol.gaussians, protocol.reach_bohr, protocol.gamma
+        return cls(data.numbers, fit.activation, fit.blocks, fit.width, *basis, fit.decay_bohr)
+
+    def output_scale(self, deviation: float) -> float:
+        return deviation / len(self.numbers)
 
     @property
     def elements(self) -> list[int]:
@@ -35,7 +54,7 @@ class Architecture:
         """Weights are (inputs, outputs), after a leading axis for the block where there is one."""
         blocks, width, half = self.blocks, self.width, self.width // 2
         layers = {
-            "radial": (blocks, self.gaussians, width),
+            "radial": (blocks, self.basis_size, width),
             **dict.fromkeys(BLOCK_LAYERS, (blocks, width, width)),
             "head": (width, half),
             "output": (half, 1),

@@ -1,4 +1,4 @@
-"""SchNet's energies, forces and loss gradient for one group of samples.
+"""SchNet's energies, forces, loss gradient and Jacobian for one group of samples.
 
 Forces need no second derivation. A plain pass gives E and ∂E/∂d for each pair distance d, and from
 those a = ∂loss/∂E and t = ∂loss/∂(∂E/∂d). The same passes then run on dual numbers, with inputs
@@ -40,7 +40,6 @@ def _measure(work: View) -> None:
 
 @kernel
 def _energy(weights: View, work: View, tape: View) -> Lanes:
-    _measure(work)
     expansion = work.expansion
     for pair in range(len(work.distances)):
         expand(work.net, weights.radial, expansion, pair, work.distances[pair])
@@ -69,9 +68,8 @@ def _forces(weights: View, work: View, tape: View) -> None:
 
 
 @kernel
-def _perturb_distances(work: View, dual_tape: View) -> None:
-    """Find each pair's t from the force errors, and start the dual pass at d + εt."""
-    by_feature = work.expansion.by_feature
+def _find_pulls(work: View) -> None:
+    """Each pair's t, from the force errors."""
     for pair in range(len(work.pulls)):
         i, j = work.net.first[pair], work.net.second[pair]
         along = 0.0
@@ -80,12 +78,19 @@ def _perturb_distances(work: View, dual_tape: View) -> None:
             error_j = work.forces[j, axis] - work.labels[j, axis]
             along += (error_j - error_i) * work.directions[pair, axis]
         work.pulls[pair] = 2 / len(work.forces) * work.share[0] * along
-        # The radial layer ran on d + ε, and is linear in the tangent.
+
+
+@kernel
+def _dual_forward(weights: View, work: View, dual_tape: View) -> None:
+    """The pass at d + εt, after `_energy`. Its radial layer ran on d + ε, and is linear in ε."""
+    by_feature = work.expansion.by_feature
+    for pair in range(len(work.pulls)):
         for b in range(len(dual_tape.blocks)):
             hidden = dual_tape.blocks[b].hidden[pair]
             for tile in tiles(hidden):
                 z = by_feature[pair, tile + b * len(hidden)]
                 hidden[tile] = dual(value_of(z), work.pulls[pair] * tangent_of(z))
+    forward(work.net, weights, dual_tape)
 
 
 @kernel
@@ -120,11 +125,12 @@ def add_gradient(
             _load(work.positions, lane, positions, frame)
             if forces is not None:
                 _load(work.labels, lane, forces, frame)
+        _measure(work)
         seed = 2 * rho * work.share[0] * (_energy(weights, work, tape) - work.energy[0])
         if forces is not None:
             _forces(weights, work, tape)
-            _perturb_distances(work, gradient_tape)
-            forward(work.net, weights, gradient_tape)
+            _find_pulls(work)
+            _dual_forward(weights, work, gradient_tape)
             seed = dual(1.0, seed)
         backward(work.net, weights, gradient_tape, seed, gradient)
         if forces is not None:
@@ -142,6 +148,7 @@ def predict(
         count = min(lanes, len(positions) - start)
         for lane in range(lanes):
             _load(work.positions, lane, positions, start + min(lane, count - 1))
+        _measure(work)
         work.energy[0] = _energy(weights, work, tape)
         for lane in range(count):
             energies[start + lane] = work.energy[0, lane]
@@ -151,3 +158,37 @@ def predict(
                 for atom in range(len(work.forces)):
                     for axis in range(3):
                         forces[start + lane, atom, axis] = work.forces[atom, axis, lane]
+
+
+@entry_point
+def jacobian(
+    weights: View,
+    rows: View,
+    work: View,
+    tapes: tuple[View, View],
+    distances: Any,
+    stretches: Any | None,
+) -> None:
+    """Add to each frame's row the gradient of its energy, or of its slope along `stretches`."""
+    tape, gradient_tape = tapes
+    lanes = lanes_in(weights)
+    for start in range(0, len(distances), lanes):
+        count = min(lanes, len(distances) - start)
+        for lane in range(lanes):
+            frame = start + min(lane, count - 1)
+            for pair in range(len(work.distances)):
+                work.distances[pair, lane] = distances[frame, pair]
+                if stretches is not None:
+                    work.pulls[pair, lane] = stretches[frame, pair]
+        _energy(weights, work, tape)
+        if stretches is not None:
+            _dual_forward(weights, work, gradient_tape)
+        # A pass for each lane wastes the others, but is still cheap beside the row's share of JᵀJ.
+        for lane in range(count):
+            work.share[0] = 0.0
+            work.share[0, lane] = 1.0
+            row = rows[start + lane]
+            backward(work.net, weights, gradient_tape, work.share[0], row)
+            if stretches is not None:
+                _pull_radial(work, gradient_tape.d_radial)
+            add_radial_gradient(row.radial, work.expansion, gradient_tape.d_radial)

@@ -1,18 +1,17 @@
-"""Energies and forces of a SchNet, from the kernel."""
+"""Energies, forces and Jacobians of a SchNet, from the kernel."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from pesweep.errors import PesweepError
 from pesweep.kernels.memory import Memory
+from pesweep.models.model import Model, Prediction
 from pesweep.models.schnet import kernel, storage
-from pesweep.models.schnet.model import SchNet
 
 
 class Predictor:
-    def __init__(self, model: SchNet, forces: bool, real: DTypeLike = np.float64) -> None:
+    def __init__(self, model: Model, forces: bool, real: DTypeLike = np.float64) -> None:
         self.model, self.forces, self.real = model, forces, np.dtype(real)
         net = model.architecture
         self.weights = Memory(storage.weights_layout(net, self.real))
@@ -20,13 +19,24 @@ class Predictor:
         self.work = storage.new_workspace(net, self.real, model.scale_ev, forces)
         self.tape = storage.new_tape(net, self.real)
 
-    def __call__(self, positions: NDArray[Any]) -> tuple[NDArray[np.float64], NDArray[Any] | None]:
+    def tapes(self) -> tuple[Memory, Memory]:
+        """For a gradient: with forces a plain and a dual tape, and without, one tape twice."""
+        net = self.model.architecture
+        return self.tape, storage.new_tape(net, self.real, dual=True) if self.forces else self.tape
+
+    def __call__(self, positions: NDArray[Any]) -> Prediction:
         positions = np.require(positions, self.real, ["C", "W"])
-        atoms = len(self.model.architecture.numbers)
-        # The kernel checks no bounds, and it finds its Gaussians from the distances.
-        if positions.shape[1:] != (atoms, 3) or not np.isfinite(positions).all():
-            raise PesweepError(f"positions should be finite, with the shape (frames, {atoms}, 3)")
+        self.model.check(positions)  # the kernel checks no bounds, and indexes by distance
         energies = np.empty(len(positions))
         forces = np.empty_like(positions) if self.forces else None
         kernel.predict(self.weights, self.work, self.tape, positions, energies, forces)
         return energies + self.model.mean_ev, forces
+
+    def jacobian(self, distances: NDArray[Any], stretches: NDArray[Any] | None) -> NDArray[Any]:
+        if self.forces != (stretches is not None):
+            return Predictor(self.model, not self.forces).jacobian(distances, stretches)
+        rows = Memory(self.weights.data.dtype, len(distances))
+        inputs = (x if x is None else np.ascontiguousarray(x) for x in (distances, stretches))
+        kernel.jacobian(self.weights, rows, self.work, self.tapes(), *inputs)
+        named = storage.views_of(self.model.architecture, rows.data)
+        return np.hstack([part.reshape(len(distances), -1) for part in named.values()])

@@ -1,4 +1,4 @@
-"""The first filter layer of every block: Gaussians of a distance, times a weight matrix.
+"""The first filter layer of every block: a basis in the distance, times a weight matrix.
 
 Only a window of Gaussians counts at any distance, and each sample has its own. So this one layer
 works sample by sample with the features in the lanes, and transposes to meet the network.
@@ -13,15 +13,30 @@ from pesweep.kernels.tiles import tiles, whole
 
 
 @kernel
+def _bernstein(net: View, distance: Lanes, basis: View) -> None:
+    """C(n, k) yᵏ (1 - y)ⁿ⁻ᵏ. Their window is all of them."""
+    y, rising, falling = exp(-1 / net.decay * distance), 1.0, 1.0
+    for k in range(len(basis)):
+        basis[k] = net.binomial[k] * rising
+        rising *= y
+    for k in range(len(basis) - 1, -1, -1):
+        basis[k] *= falling
+        falling *= 1 - y
+
+
+@kernel
 def expand(net: View, layer: View, expansion: View, pair: int, distance: Lanes) -> None:
     """Fill `by_feature[pair]`. If it holds dual numbers, the tangents are slopes."""
     basis, by_sample = expansion.basis[pair], expansion.by_sample
     start = floor(distance * (1 / net.spacing)) - (len(basis) // 2 - 1)
     start = clip(start, 0, len(layer.weight) - len(basis))
     expansion.start[pair] = start
-    for k in range(len(basis)):
-        offset = distance + expansion.epsilon - (start + k) * net.spacing
-        basis[k] = exp(-net.gamma * offset * offset)
+    if net.decay:
+        _bernstein(net, distance + expansion.epsilon, basis)
+    else:
+        for k in range(len(basis)):
+            offset = distance + expansion.epsilon - (start + k) * net.spacing
+            basis[k] = exp(-net.gamma * offset * offset)
     for sample in range(len(by_sample)):
         first = int(expansion.start[pair, sample])
         for tile in tiles(by_sample):

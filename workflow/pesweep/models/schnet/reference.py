@@ -4,6 +4,7 @@ SchNetPack's stock model differs in three ways, each undone here: it has a cutof
 Gaussians are as wide as their spacing, and its filter network has one activation.
 """
 
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 from schnetpack import properties
 from torch import Tensor, nn
 
-from pesweep.models.schnet.architecture import Weights
-from pesweep.models.schnet.model import SchNet
+from pesweep.models.model import Model, Weights
+from pesweep.models.schnet.architecture import Architecture
 
 ACTIVATIONS = {
     "shifted_softplus": spk.nn.shifted_softplus,
@@ -31,21 +32,37 @@ class NoEnvelope(nn.Module):
         return torch.ones_like(distances)
 
 
+def gaussians(net: Architecture) -> nn.Module:
+    basis = spk.nn.GaussianRBF(net.basis_size, net.reach_bohr)
+    basis.offsets = torch.linspace(0, net.reach_bohr, net.basis_size, dtype=torch.float64)
+    basis.widths = torch.full_like(basis.offsets, (2 * net.gamma) ** -0.5)
+    return basis
+
+
+class Bernstein(nn.Module):
+    def __init__(self, size: int, decay: float) -> None:
+        super().__init__()
+        self.n_rbf, self.decay = size, decay
+
+    def forward(self, distances: Tensor) -> Tensor:
+        y, n = torch.exp(-distances / self.decay), self.n_rbf - 1
+        return torch.stack(
+            [float(comb(n, k)) * y**k * (1 - y) ** (n - k) for k in range(n + 1)], -1
+        )
+
+
 class TorchSchNet(nn.Module):
     """Energies about their mean, and forces, for a batch of frames of one molecule."""
 
-    def __init__(self, model: SchNet, dtype: torch.dtype = torch.float64) -> None:
+    def __init__(self, model: Model, dtype: torch.dtype = torch.float64) -> None:
         super().__init__()
         net, activation = model.architecture, ACTIVATIONS[model.architecture.activation]
         self.model = model
-        basis = spk.nn.GaussianRBF(net.gaussians, net.reach_bohr)
-        basis.offsets = torch.linspace(0, net.reach_bohr, net.gaussians, dtype=torch.float64)
-        basis.widths = torch.full_like(basis.offsets, (2 * net.gamma) ** -0.5)
         self.distances = spk.atomistic.PairwiseDistances()
         self.representation = spk.representation.SchNet(
             net.width,
             net.blocks,
-            basis,
+            Bernstein(net.basis_size, net.decay_bohr) if net.decay_bohr else gaussians(net),
             NoEnvelope(),
             activation=activation,
             nuclear_embedding=nn.Embedding(len(net.elements), net.width),

@@ -1,13 +1,14 @@
 """The memory that the SchNet kernels work in, and weights copied into and out of it."""
 
-from math import ceil, log, sqrt
+from math import ceil, comb, log, sqrt
 from typing import Any
 
 import numpy as np
 
 from pesweep.kernels.layout import array, lane_count, lanes, record
 from pesweep.kernels.memory import Memory
-from pesweep.models.schnet.architecture import BLOCK_LAYERS, Architecture, Weights
+from pesweep.models.model import Weights
+from pesweep.models.schnet.architecture import BLOCK_LAYERS, Architecture
 
 
 def _chunks(net: Architecture, real: np.dtype) -> int:
@@ -17,8 +18,10 @@ def _chunks(net: Architecture, real: np.dtype) -> int:
 
 def window(net: Architecture, real: np.dtype) -> int:
     """How many Gaussians around a distance count. Each of the rest is below rounding."""
+    if net.decay_bohr:
+        return net.basis_size
     reach = sqrt(-log(np.finfo(real).eps) / net.gamma)
-    return min(net.gaussians, 2 * ceil(reach * (net.gaussians - 1) / net.reach_bohr))
+    return min(net.basis_size, 2 * ceil(reach * (net.basis_size - 1) / net.reach_bohr))
 
 
 def weights_layout(net: Architecture, real: np.dtype) -> np.dtype:
@@ -31,7 +34,7 @@ def weights_layout(net: Architecture, real: np.dtype) -> np.dtype:
         # A row for each atom is always enough, and lets molecules of one size share a kernel.
         embedding=array(real, len(net.numbers), width),
         radial=record(
-            weight=array(lanes(real), net.gaussians, chunks), bias=array(lanes(real), chunks)
+            weight=array(lanes(real), net.basis_size, chunks), bias=array(lanes(real), chunks)
         ),
         blocks=array(block, net.blocks),
         head=dense(width, width // 2),
@@ -39,25 +42,25 @@ def weights_layout(net: Architecture, real: np.dtype) -> np.dtype:
     )
 
 
-def _views(net: Architecture, stored: Any) -> Weights:
-    """The named weights, as writable views of a record in `weights_layout`."""
-    views = {"embedding": stored["embedding"][: len(net.elements)]}
+def views_of(net: Architecture, stored: Any) -> Weights:
+    """The named weights, as writable views of records in `weights_layout`."""
+    views = {"embedding": stored["embedding"][..., : len(net.elements), :]}
     for part in ("weight", "bias"):
         vectors = stored["radial"][part]["value"]
         columns = vectors.reshape(*vectors.shape[:-2], -1)[..., : net.blocks * net.width]
         by_block = columns.reshape(*columns.shape[:-1], net.blocks, net.width, copy=False)
-        views[f"radial_{part}"] = np.moveaxis(by_block, -2, 0)
+        views[f"radial_{part}"] = np.moveaxis(by_block, -2, stored.ndim)
         views |= {f"{name}_{part}": stored["blocks"][name][part] for name in BLOCK_LAYERS}
         views |= {f"{name}_{part}": stored[name][part] for name in ("head", "output")}
     return {name: views[name] for name in net.shapes()}
 
 
 def read_weights(net: Architecture, stored: Any) -> Weights:
-    return {name: view.copy() for name, view in _views(net, stored).items()}
+    return {name: view.copy() for name, view in views_of(net, stored).items()}
 
 
 def write_weights(net: Architecture, stored: Any, weights: Weights) -> None:
-    for name, view in _views(net, stored).items():
+    for name, view in views_of(net, stored).items():
         view[...] = weights[name]
 
 
@@ -93,8 +96,10 @@ def new_workspace(net: Architecture, real: np.dtype, scale: float, forces: bool)
         "second": [j for _, j in net.pairs],
         "swish": int(net.activation == "swish"),
         "shift": log(2) * (net.activation == "shifted_softplus"),
-        "spacing": net.reach_bohr / (net.gaussians - 1),
+        "spacing": net.reach_bohr / (net.basis_size - 1),
         "gamma": net.gamma,
+        "decay": net.decay_bohr or 0.0,
+        "binomial": [float(comb(net.basis_size - 1, k)) for k in range(window(net, real))],
         "scale": scale,
     }
     arrays = {name: np.asarray(value) for name, value in constants.items()}

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pesweep.studies.h2plus.problem import SCHEMES, initial_weights, problem, rates
+from pesweep.studies.h2plus.problem import SCHEMES, initial_parameters, problem, rates
 
 if TYPE_CHECKING:
     from pesweep.config.h2plus import CurveProtocol
@@ -30,7 +30,7 @@ def held_out_rmse(protocol: CurveProtocol, cells: Sequence[Cell]) -> list[dict[s
     tasks = [problem(protocol, first.cutoff, first.fold, s) for s in SCHEMES] * len(cells)
     every_x, y, slope = torch.tensor(np.array([task.standardised() for task in tasks])).unbind(1)
     x, y, slope = (column[:, tasks[0].train] for column in (every_x, y, slope))
-    starts = [np.concatenate([*initial_weights(protocol.units, c.seed).values()]) for c in cells]
+    starts = [initial_parameters(protocol.units, cell.seed) for cell in cells]
     weights = torch.tensor(np.repeat(starts, len(SCHEMES), axis=0), requires_grad=True)
     force_weight = torch.tensor(np.repeat([cell.weight for cell in cells], len(SCHEMES)))
     betas = protocol.adam.beta1, protocol.adam.beta2

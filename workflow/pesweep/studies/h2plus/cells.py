@@ -2,11 +2,12 @@
 
 import logging
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 from pesweep.errors import PesweepError
 from pesweep.files import json_text, read_json, write_text
-from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
+from pesweep.studies.h2plus.plan import TRAINERS, Cell, H2PlusPlan
 from pesweep.tasks import Attempts
 
 log = logging.getLogger(__name__)
@@ -15,12 +16,14 @@ Records = dict[Cell, dict[str, Any]]
 
 
 def cell_text(plan: H2PlusPlan, cell: Cell) -> str:
-    from pesweep.studies.h2plus.training import (
-        train_cell,
-    )  # a job with nothing to do needs no Numba
 
-    identity = {"fingerprint": plan.task(cell).fingerprint, **plan.version, **cell.columns()}
-    return json_text(identity | train_cell(plan.config.protocol, cell), indent=None)
+    trainer = import_module(TRAINERS[cell.optimizer])  # a job with nothing to do needs no Numba
+    identity = {
+        "fingerprint": plan.task(cell).fingerprint,
+        **plan.version(cell.optimizer),
+        **cell.columns(),
+    }
+    return json_text(identity | trainer.train_cell(plan.config.protocol, cell), indent=None)
 
 
 def make_cells(plan: H2PlusPlan, cells: Sequence[Cell], attempts: Attempts) -> None:

@@ -16,10 +16,11 @@ from scipy.optimize import minimize_scalar
 from pesweep.config.h2plus import H2Plus
 from pesweep.errors import PesweepError
 from pesweep.files import read_json
+from pesweep.models.curve_network import read_parameters
 from pesweep.studies.h2plus import curve, training
 from pesweep.studies.h2plus.cells import Records, cell_text
 from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
-from pesweep.studies.h2plus.problem import SCHEMES, initial_weights, problem
+from pesweep.studies.h2plus.problem import SCHEMES, initial_parameters, problem
 from pesweep.studies.h2plus.scores import Scores, rms
 from pesweep.studies.h2plus.tables import audit_table
 from pesweep.tasks import Attempts
@@ -71,19 +72,15 @@ def check_gradient(config: H2Plus) -> Gate:
 def _gradient_error(config: H2Plus, weight: float, scheme: str, step: float = 1e-6) -> float:
     protocol, rng = config.protocol, np.random.default_rng(0)
     task = problem(protocol, config.cutoffs[0], 0, scheme)
-    start = initial_weights(protocol.units, config.seeds[0])
-    start = {name: x + rng.normal(0, 0.1, x.shape) for name, x in start.items()}  # no zero biases
+    start = initial_parameters(protocol.units, config.seeds[0])
+    start += rng.normal(0, 0.1, len(start))  # so that no bias is zero
 
-    def loss(name: str, nudge: Any) -> float:
-        nudged = start | {name: start[name] + nudge}
-        return training.descend(protocol, task, weight, nudged, np.empty(0))[1]
+    def at(parameters: Any) -> tuple[Any, float, int]:
+        return training.descend(protocol, task, weight, parameters, np.empty(0))
 
-    gradient = training.descend(protocol, task, weight, start, np.empty(0))[0].data["gradient"]
-    analytic = np.concatenate([gradient[name] for name in start])
+    analytic = read_parameters(at(start)[0].data["gradient"])
     numeric = [
-        (loss(name, nudge) - loss(name, -nudge)) / (2 * step)
-        for name, values in start.items()
-        for nudge in step * np.eye(len(values))
+        (at(start + h)[1] - at(start - h)[1]) / (2 * step) for h in step * np.eye(len(start))
     ]
     return float(abs(analytic - numeric).max() / abs(analytic).max())
 

@@ -1,6 +1,6 @@
 """Which cells the study has, where each lies, and which share a job."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -12,10 +12,14 @@ from pesweep.files import read_json
 from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint
 from pesweep.tasks import Task, axes_path, number_label
 
-AXES = ("lambda", "cutoff", "seed", "fold", "steps")
-COLUMNS = ("lambda", "cutoff_bohr", "seed", "fold", "steps")
+AXES = ("lambda", "cutoff", "seed", "fold")
+COLUMNS = ("lambda", "cutoff_bohr", "seed", "fold", "steps", "optimizer")
+DEPTH_NAMES = {"adam": "steps", "lm": "iterations"}
+TRAINERS = {"adam": "pesweep.studies.h2plus.training", "lm": "pesweep.studies.h2plus.refining"}
 TABLES = ("crossover", "audit", "published", "ratios", "rmse", "force_weights")
 FIGURES = ("crossover", "ratios")
+DEPTH_TABLES = ("convergence", "depth_crossover", "depth")
+DEPTH_FIGURES = ("depth_map", "depth_crossover", "depth_curves")
 
 
 def _cutoff_label(cutoff: float) -> str:
@@ -28,9 +32,11 @@ class Cell(NamedTuple):
     seed: int
     fold: int
     steps: int
+    optimizer: str = "adam"
 
     def labels(self) -> dict[str, str]:
-        labels = dict(zip(AXES, map(number_label, self), strict=True))
+        axes = (*AXES, DEPTH_NAMES[self.optimizer])
+        labels = dict(zip(axes, map(number_label, self), strict=False))
         return labels | {"cutoff": _cutoff_label(self.cutoff)}
 
     def columns(self) -> dict[str, Any]:
@@ -43,16 +49,16 @@ class H2PlusPlan:
         self.audit_ends = folder / "audit_ends.json"
 
     @cached_property
-    def version(self) -> dict[str, str]:
-        """What all cells must have in common."""
-        return {
-            "code": code_fingerprint("pesweep.studies.h2plus.training"),
-            "protocol": fingerprint(self.config.protocol.model_dump()),
-        }
+    def _protocol(self) -> str:
+        return fingerprint(self.config.protocol.model_dump())
+
+    def version(self, optimizer: str = "adam") -> dict[str, str]:
+        """What all of an optimiser's cells must have in common."""
+        return {"code": code_fingerprint(TRAINERS[optimizer]), "protocol": self._protocol}
 
     def task(self, cell: Cell) -> Task:
         path = self.folder / f"cells/{axes_path(cell.labels())}.json"
-        return Task(path, fingerprint(cell, self.version))
+        return Task(path, fingerprint(cell, self.version(cell.optimizer)))
 
     def _curves(self) -> list[tuple[float, float]]:
         return [(w, cutoff) for w in self.config.lambdas for cutoff in self.config.cutoffs_at(w)]
@@ -73,22 +79,34 @@ class H2PlusPlan:
     def all_cells(self) -> list[Cell]:
         return self.main_cells() + self.audit_cells()
 
+    def depth_cells(self) -> list[Cell]:
+        """Those of the convergence study, if there is one."""
+        curves = list(product(self.config.lambdas, self.config.cutoffs))
+        return [
+            cell._replace(optimizer=optimizer)
+            for optimizer, depths in self.config.depths.items()
+            for depth in depths
+            for cell in self._cells(curves, depth)
+        ]
+
     def cells_named(self, name: str) -> list[Cell]:
         """The cells of a bundle, or one cell, from a name like `lambda=1/cutoff=1.50/steps=200`."""
-        wanted = dict(part.partition("=")[::2] for part in name.split("/"))
-        config = self.config
+        config, wanted = self.config, dict(part.partition("=")[::2] for part in name.split("/"))
 
         def picked(axis: str, values: Iterable[Any], label: Any = number_label) -> list[Any]:
             return [value for value in values if axis not in wanted or wanted[axis] == label(value)]
 
+        optimizer = "lm" if DEPTH_NAMES["lm"] in wanted else "adam"
+        depths = {*config.depths.get(optimizer, ())}
+        budgets = depths | {config.steps, config.audit_steps} if optimizer == "adam" else depths
         cells = [
-            Cell(weight, *others)
+            Cell(weight, cutoff, seed, fold, steps, optimizer)
             for weight in picked("lambda", config.lambdas)
-            for others in product(
-                picked("cutoff", config.cutoffs_at(weight), _cutoff_label),
+            for steps in picked(DEPTH_NAMES[optimizer], budgets)
+            for cutoff, seed, fold in product(
+                picked("cutoff", self._cutoffs(weight, steps, optimizer), _cutoff_label),
                 picked("seed", config.seeds),
                 picked("fold", range(config.protocol.folds)),
-                picked("steps", (config.steps, config.audit_steps)),
             )
         ]
         if not cells:
@@ -96,18 +114,23 @@ class H2PlusPlan:
             raise PesweepError(
                 f"{name} is not in this config's grid, whose first cell is {example}"
             )
-        if cells[0].steps == config.audit_steps and not {"lambda", "cutoff"} <= set(wanted):
+        only_audit = cells[0].steps not in {config.steps, *depths}
+        if only_audit and not {"lambda", "cutoff"} <= set(wanted):
             ends = self._audit_curves()
             return [cell for cell in cells if (cell.weight, cell.cutoff) in ends]
         return cells
 
+    def _cutoffs(self, weight: float, steps: int, optimizer: str) -> Sequence[float]:
+        with_controls = (optimizer, steps) == ("adam", self.config.steps)
+        return self.config.cutoffs_at(weight) if with_controls else self.config.cutoffs
+
     def job_name(self, cell: Cell) -> str:
-        axes = (*self.config.job_axes, "steps")
+        axes = (*self.config.job_axes, *DEPTH_NAMES.values())
         return axes_path({axis: label for axis, label in cell.labels().items() if axis in axes})
 
     def targets(self, cells: Iterable[Cell]) -> list[str]:
         """The files to ask for, so that these cells are made with the config's bundling."""
-        kind = "cells" if len(self.config.job_axes) == len(AXES) - 1 else "bundles"
+        kind = "cells" if len(self.config.job_axes) == len(AXES) else "bundles"
         names = dict.fromkeys(map(self.job_name, cells))
         return [f"{self.folder}/{kind}/{name}.json" for name in names]
 
@@ -122,24 +145,29 @@ class H2PlusPlan:
 
     def continuity_task(self) -> Task:
         code = code_fingerprint("pesweep.studies.h2plus.autograd")
-        key = fingerprint(self.continuity_cells(), self.version["protocol"], code)
+        key = fingerprint(self.continuity_cells(), self._protocol, code)
         return Task(self.folder / "autograd.json", key)
 
     def sources(self) -> dict[str, str]:
         """Hashes of the code and files that the study's results rest on."""
+        sources = self.version()
+        if "lm" in self.config.depths:
+            sources["lm"] = self.version("lm")["code"]
         if (precursor := self.config.gates.precursor) is None:
-            return self.version
+            return sources
         if not Path(precursor).is_file():
             raise PesweepError(f"h2plus.gates.precursor: there is no file {precursor}")
-        return self.version | {"precursor": file_sha256(Path(precursor))}
+        return sources | {"precursor": file_sha256(Path(precursor))}
 
     def settings(self) -> set[str]:
         """One hash for each result, without the code: what another config might replace."""
-        return {fingerprint(cell, self.version["protocol"]) for cell in self.main_cells()}
+        return {
+            fingerprint(cell, self._protocol) for cell in self.main_cells() + self.depth_cells()
+        }
+
+    def sample_note(self) -> str:
+        return f"{len(self.config.seeds)} seeds, {self.config.protocol.folds} folds."
 
     def note(self) -> str:
-        config = self.config
-        return (
-            f"{config.steps:,} Adam steps ({config.audit_steps:,} in the audit), "
-            f"{len(config.seeds)} seeds, {config.protocol.folds} folds."
-        )
+        steps, audit = self.config.steps, self.config.audit_steps
+        return f"{steps:,} Adam steps ({audit:,} in the audit), {self.sample_note()}"

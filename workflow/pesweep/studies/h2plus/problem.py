@@ -72,10 +72,11 @@ def problem(protocol: CurveProtocol, cutoff: float, fold: int, scheme: str) -> P
     return Problem(r[kept], target[kept], slope[kept], folds[kept] != fold)
 
 
-def initial_weights(units: int, seed: int) -> dict[str, Floats]:
+def initial_parameters(units: int, seed: int) -> Floats:
+    """The inner weights, the biases, the outer weights and the offset, end to end."""
     limit = sqrt(6 / (units + 1))
     inner, outer = np.random.default_rng(seed).uniform(-limit, limit, (2, units))
-    return {"inner": inner, "bias": np.zeros(units), "outer": outer, "offset": np.zeros(1)}
+    return np.concatenate([inner, np.zeros(units), outer, [0.0]])
 
 
 @cache

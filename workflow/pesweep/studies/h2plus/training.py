@@ -2,20 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from math import inf, isfinite
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pesweep.errors import PesweepError
 from pesweep.kernels.compiler import entry_point
 from pesweep.kernels.memory import Memory, View
 from pesweep.models import curve_network
 from pesweep.models.curve_network import add_gradient
-from pesweep.studies.h2plus.problem import SCHEMES, Problem, initial_weights, problem, rates
+from pesweep.studies.h2plus.problem import (
+    SCHEMES,
+    Floats,
+    Problem,
+    initial_parameters,
+    problem,
+    rates,
+)
 from pesweep.training.adam import adam_update, keep_weights, new_optimizer
 
 if TYPE_CHECKING:
     from pesweep.config.h2plus import CurveProtocol
     from pesweep.studies.h2plus.plan import Cell
+
+
+class Trained(NamedTuple):
+    parameters: Floats
+    loss: float
+    step: int
 
 
 @entry_point
@@ -40,13 +54,12 @@ def train_curve(
 
 
 def descend(
-    protocol: CurveProtocol, task: Problem, weight: float, start: dict[str, Any], rates: Any
+    protocol: CurveProtocol, task: Problem, weight: float, start: Floats, rates: Any
 ) -> tuple[Memory, float, int]:
     """The optimiser after its last step, the lowest loss, and that loss's step."""
     layout = curve_network.weights_layout(protocol.units)
     optimizer = new_optimizer(layout, **protocol.adam.model_dump())
-    for name, values in start.items():
-        optimizer.data["weights"][name] = values
+    curve_network.write_parameters(optimizer.data["weights"], start)
     points = curve_network.pack_points(*(column[task.train] for column in task.standardised()))
     tape = curve_network.new_tape(protocol.units)
     loss, step = train_curve(optimizer, tape, points, len(points.data), float(weight), rates)
@@ -54,22 +67,31 @@ def descend(
 
 
 def train_cell(protocol: CurveProtocol, cell: Cell) -> dict[str, Any]:
-    start, schemes = initial_weights(protocol.units, cell.seed), {}
-    for scheme in SCHEMES:
-        task = problem(protocol, cell.cutoff, cell.fold, scheme)
+    def adam(task: Problem, start: Floats) -> Trained:
         optimizer, loss, step = descend(
             protocol, task, cell.weight, start, rates(protocol, cell.steps)
         )
+        return Trained(curve_network.read_parameters(optimizer.data["kept"]), loss, step)
+
+    return both_schemes(protocol, cell, adam)
+
+
+def both_schemes(
+    protocol: CurveProtocol, cell: Cell, train: Callable[[Problem, Floats], Trained]
+) -> dict[str, Any]:
+    """A cell's record, whichever optimiser trains it."""
+    start, schemes = initial_parameters(protocol.units, cell.seed), {}
+    for scheme in SCHEMES:
+        task = problem(protocol, cell.cutoff, cell.fold, scheme)
+        parameters, loss, step = train(task, start)
         if not isfinite(loss):
             raise PesweepError(f"diverged: scheme {scheme}'s loss is {loss} at step {step:,}")
-        kept = Memory(optimizer.data["kept"].dtype)
-        kept.data[...] = optimizer.data["kept"]
-        predicted = curve_network.predict(kept, task.standardised()[0])
-        energy_errors, force_errors = task.held_out_errors(*predicted)
+        network = curve_network.CurveNetwork(protocol.units, task.standardised()[0])
+        energy_errors, force_errors = task.held_out_errors(*network(parameters))
         schemes[scheme] = {
             "loss": loss,
             "best_step": step,
-            "weights": {name: kept.data[name].tolist() for name in start},
+            "weights": {name: x.tolist() for name, x in curve_network.named(parameters).items()},
             "energy_errors_hartree": energy_errors.tolist(),
             "force_errors_hartree_bohr": force_errors.tolist(),
         }

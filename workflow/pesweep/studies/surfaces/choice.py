@@ -1,10 +1,21 @@
-"""Which fit stands for a group. Only validation errors ever choose."""
+"""Which fit stands for a group, and what to call it. Only validation errors ever choose."""
 
 from math import inf
 
 import pandas as pd
 
-SETTINGS = ["activation", "blocks", "width", "rho"]
+ENERGY_ONLY = ", energy only"
+WORDS = {
+    "activation": "{}",
+    "blocks": "{} blocks",
+    "basis": "{} basis",
+    "decay_bohr": "decay {} bohr",
+    "subtract": "minus {}",
+    "train_size": "{} points",
+    "members": "mean of {}",
+    "emphasis_ev": "emphasis {} eV",
+    "rho": "ρ = {}",
+}
 
 
 def picked(fits: pd.DataFrame) -> pd.Series:
@@ -13,17 +24,25 @@ def picked(fits: pd.DataFrame) -> pd.Series:
 
 
 def chosen_fits(fits: pd.DataFrame) -> dict[str, pd.Series]:
-    """One system's best fit, and its best energy-only fit where it has others too."""
-    energy_only = fits[fits["rho"] == inf]
-    chosen = {"best": picked(fits)}
-    return (
-        chosen | {"energy only": picked(energy_only)}
-        if 0 < len(energy_only) < len(fits)
-        else chosen
-    )
+    """For one system: each method's best fit, and its best energy-only fit if it has others too."""
+    chosen = {}
+    for method, group in fits.groupby("method", sort=False):
+        chosen[method] = picked(group)
+        if 0 < (energy_only := group["rho"] == inf).sum() < len(group):
+            chosen[method + ENERGY_ONLY] = picked(group[energy_only])
+    return chosen
 
 
-def describe(fit: pd.Series) -> str:
-    rho = "∞" if fit["rho"] == inf else f"{fit['rho']:g}"
-    width = "" if fit["width"] == 8 else f", width {fit['width']}"
-    return f"{fit['activation'].replace('_', ' ')}, {fit['blocks']} blocks{width}, ρ = {rho}"
+def axes_of(setting: str) -> dict[str, str]:
+    """The axes that a setting names, with their values as text."""
+    return dict(part.partition("=")[::2] for part in setting.split("/"))
+
+
+def describe(setting: str, *unsaid: str) -> str:
+    """A setting in words, without its method or the `unsaid` axes."""
+    words = [
+        WORDS.get(axis, axis + " {}").format(value.replace("inf", "∞")).replace("_", " ")
+        for axis, value in axes_of(setting).items()
+        if axis not in ("model", "optimizer", *unsaid)
+    ]
+    return ", ".join(words)

@@ -1,5 +1,7 @@
 """Figures of each system's chosen fits: their errors, and their contours."""
 
+from textwrap import fill
+
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
@@ -26,13 +28,11 @@ DOTS = {"s": 4, "alpha": 0.5, "linewidths": 0, "color": BLUE, "rasterized": True
 class ChosenFigures:
     def __init__(self, plan: SurfacesPlan, fits: pd.DataFrame) -> None:
         self.plan, self.unit = plan, UNITS[plan.config.display_unit]
-        self.chosen = {name: chosen_fits(rows) for name, rows in fits.groupby("system")}
+        self.chosen = {name: chosen_fits(rows) for name, rows in fits.groupby("system", sort=False)}
 
-    def _title(self, system: str, role: str = "best") -> str:
-        kind = "best" if role == "best" else "best energy-only"
-        return (
-            f"{self.plan.systems[system].title}, {kind} fit\n{describe(self.chosen[system][role])}"
-        )
+    def _title(self, system: str, role: str) -> str:
+        setting = fill(describe(self.chosen[system][role]["setting"]), 40)
+        return f"{self.plan.systems[system].title}: best {role}\n{setting}"
 
     def energy_errors(self) -> Plot:
         groups = read_scores(self.plan, "energy_errors").groupby(["system", "fit"], sort=False)
@@ -50,15 +50,15 @@ class ChosenFigures:
         return Plot("Error against energy", caption, figure)
 
     def force_errors(self) -> Plot:
-        groups = read_scores(self.plan, "force_errors").groupby("system", sort=False)
+        groups = read_scores(self.plan, "force_errors").groupby(["system", "fit"], sort=False)
         figure, all_axes = panels(len(groups), size=(4.2, 3.2))
         scale, label = self.unit.per_mev, f"{self.unit.label}/bohr"
-        for axes, (system, rows) in zip(all_axes, groups, strict=True):
+        for axes, ((system, role), rows) in zip(all_axes, groups, strict=True):
             axes.axhline(0, color=GREY, linewidth=0.8)
             axes.scatter(
                 1000 * scale * rows["reference_ev_bohr"], scale * rows["error_mev_bohr"], **DOTS
             )
-            axes.set_title(self._title(system))
+            axes.set_title(self._title(system, role))
             axes.set(
                 xlabel=f"reference force component ({label})", ylabel=f"fit − reference ({label})"
             )
@@ -68,24 +68,31 @@ class ChosenFigures:
 
     def windows(self) -> Plot:
         groups = windows(read_scores(self.plan, "energy_errors")).groupby("system", sort=False)
+        roles = list(dict.fromkeys(role for chosen in self.chosen.values() for role in chosen))
         figure, all_axes = panels(len(groups), most_columns=2)
         scale, label = self.unit.per_mev, self.unit.label
         for axes, (system, by_fit) in zip(all_axes, groups, strict=True):
-            for index, (role, rows) in enumerate(by_fit.groupby("fit", sort=False)):
+            for role, rows in by_fit.groupby("fit", sort=False):
+                index = roles.index(role)
                 spans = (scale * rows[column] for column in ("rmse_mev", "from_mev", "to_mev"))
-                name = "best fit" if role == "best" else "best energy-only fit"
-                axes.hlines(*spans, COLOURS[index], DASHES[index], linewidth=2, label=name)
-            axes.set(title=self.plan.systems[system].title, ylim=(0, None))
+                axes.hlines(
+                    *spans,
+                    COLOURS[index % len(COLOURS)],
+                    DASHES[index % len(DASHES)],
+                    linewidth=2,
+                    label=role,
+                )
+            axes.set(title=self.plan.systems[system].title, yscale="log")
             axes.set(xlabel=f"energy above the lowest ({label})", ylabel=f"test RMSE ({label})")
             axes.locator_params("x", nbins=5)
         shared_legend(figure)
         return Plot("Errors by energy window", "The test RMSE in equal windows of energy.", figure)
 
     def contours(self) -> Plot:
-        groups = read_scores(self.plan, "contour").groupby("system", sort=False)
-        figure, all_axes = panels(len(groups), size=(4.0, 4.1))
+        groups = read_scores(self.plan, "contour").groupby(["system", "fit"], sort=False)
+        figure, all_axes = panels(len(groups), most_columns=2, size=(4.0, 4.1))
         scale = 1000 * self.unit.per_mev
-        for axes, (name, rows) in zip(all_axes, groups, strict=True):
+        for axes, ((name, role), rows) in zip(all_axes, groups, strict=True):
             system = self.plan.systems[name]
             assert isinstance(system, Triatomic)
             top = scale * 0.7 * system.ceiling_ev
@@ -110,7 +117,7 @@ class ChosenFigures:
                 labelled, levels[2::2], fontsize=7, fmt="%g", inline=False, colors="black"
             ):
                 text.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 0.5})
-            axes.set_title(self._title(name))
+            axes.set_title(self._title(name, role))
             axes.set(
                 xlabel=f"{system.bonds[0]} (bohr)", ylabel=f"{system.bonds[1]} (bohr)", aspect=1
             )

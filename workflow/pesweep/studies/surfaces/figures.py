@@ -1,14 +1,17 @@
 """The study's figures. Those that cover the whole grid of fits are drawn here."""
 
 from math import inf
+from textwrap import fill
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from pesweep.analysis.figures import COLOURS, DASHES, GREY, MARKERS, Plot, panels, shared_legend
 from pesweep.analysis.tables import read_csv
+from pesweep.studies.surfaces.choice import axes_of, describe
 from pesweep.studies.surfaces.display import UNITS
 from pesweep.studies.surfaces.error_figures import ChosenFigures
 from pesweep.studies.surfaces.plan import SurfacesPlan
@@ -36,65 +39,71 @@ def build_figures(plan: SurfacesPlan) -> dict[str, Plot]:
     return {name: draw[name]() for name in plan.figures()}
 
 
-def _panel_title(plan: SurfacesPlan, system: str, rho: float) -> str:
-    return f"{plan.systems[system].title}, " + ("energy only" if rho == inf else f"ρ = {rho:g}")
+def _style(setting: str) -> int:
+    """Which colour and marker a setting gets: its activation's, or the next one."""
+    activation = axes_of(setting).get("activation")
+    return [*ACTIVATIONS, None].index(activation)
 
 
-def _size_label(blocks: int, width: int, fits: pd.DataFrame) -> str:
-    return f"{blocks} blocks" + f", width {width}" * (fits["width"].nunique() > 1)
-
-
-def _logarithmic(axes: Axes) -> None:
-    axes.set_yscale("log")
-    low, high = axes.get_ylim()
+def _label_logarithmic(axis: Axis) -> None:
+    low, high = axis.get_view_interval()
     decades = np.log10(high / low)
-    subs = (1,) if decades > 3 else (1, 2, 5) if decades > 0.8 else range(1, 10)
-    axes.yaxis.set_major_locator(LogLocator(subs=subs))
-    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axes.yaxis.set_minor_formatter(NullFormatter())
+    subs = (1,) if decades > 2.5 else (1, 2, 5) if decades > 0.8 else range(1, 10)
+    axis.set_major_locator(LogLocator(subs=subs))
+    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _rmse(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
-    unit, groups = UNITS[plan.config.display_unit], fits.groupby(["system", "rho"], sort=False)
-    figure, all_axes = panels(len(groups), size=(3.0, 2.6))
-    for axes, ((system, rho), panel) in zip(all_axes, groups, strict=True):
-        sizes = panel.groupby(["blocks", "width"])
-        for place, (_, rows) in enumerate(sizes):
-            for activation, errors in rows.groupby("activation", sort=False)["test_rmse_mev"]:
-                index = list(ACTIVATIONS).index(activation)
-                x, y = place + 0.25 * (index - 1), unit.per_mev * errors
-                style = {"color": COLOURS[index], "label": activation.replace("_", " ")}
-                axes.plot([x] * len(y), y, MARKERS[index], markerfacecolor="none", **style)
-                axes.hlines(y.median(), x - 0.1, x + 0.1, "black")
-        axes.plot([], [], color="black", label="median")
-        labels = [
-            _size_label(blocks, width, fits).replace(", ", "\n") for blocks, width in sizes.groups
-        ]
-        axes.set_xticks(range(len(sizes)), labels)
-        axes.set(title=_panel_title(plan, system, rho), ylabel=f"test RMSE ({unit.label})")
-        axes.set_ylim(0, 1.08 * unit.per_mev * panel["test_rmse_mev"].max())
+    unit, systems = UNITS[plan.config.display_unit], fits.groupby("system", sort=False)
+    row = fits["method"] + ": " + fits["setting"].map(lambda name: describe(name, "activation"))
+    heights = [0.7 + 0.42 * row[panel.index].nunique() for _, panel in systems]
+    figure = Figure((7.5, min(sum(heights) + 0.6, 60)), layout="constrained")
+    all_axes = figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0]
+    for axes, (system, panel) in zip(all_axes, systems, strict=True):
+        rows = panel.groupby(row, sort=False)
+        for place, (_, group) in enumerate(rows):
+            for setting, errors in group.groupby("setting", sort=False)["test_rmse_mev"]:
+                index, x = _style(setting), unit.per_mev * errors
+                y = place + 0.27 * (index - 1) * (index < len(ACTIVATIONS))
+                name = axes_of(setting).get("activation", "polynomial model").replace("_", " ")
+                style = {"color": COLOURS[index], "markerfacecolor": "none", "label": name}
+                axes.plot(x, [y] * len(x), MARKERS[index], **style)
+                axes.vlines(x.median(), y - 0.13, y + 0.13, "black")
+        axes.set_yticks(range(len(rows)), [fill(label, 42) for label, _ in rows], fontsize=8)
+        axes.set(title=plan.systems[system].title, xscale="log", ylim=(len(rows) - 0.5, -0.5))
+        axes.set_xlabel(f"test RMSE ({unit.label})")
+        _label_logarithmic(axes.xaxis)
+    axes.plot([], [], "|", color="black", markersize=8, label="median")
     shared_legend(figure)
     return Plot("Test energy RMSE", "Each marker is one partition.", figure)
 
 
 def _learning_curves(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
-    unit, settings = UNITS[plan.config.display_unit], ["activation", "blocks", "width"]
-    curves = read_scores(plan, "curves").merge(fits[["path", "rho", *settings]], on="path")
-    groups, sizes = curves.groupby(["system", "rho"], sort=False), fits.groupby(settings[1:]).groups
+    unit, keys = UNITS[plan.config.display_unit], ["system", "method", "rho"]
+    curves = read_scores(plan, "curves").merge(fits[["path", "setting", *keys[1:]]], on="path")
+    # One key for every panel: SchNet's colour is its activation's, and the dashes tell the rest.
+    rest = {name: describe(name, "activation", "rho") for name in fits["setting"]}
+    dashes = {text: DASHES[i % len(DASHES)] for i, text in enumerate(dict.fromkeys(rest.values()))}
+    groups = curves.groupby(keys, sort=False)
     figure, all_axes = panels(len(groups), size=(3.0, 2.6))
-    for axes, ((system, rho), panel) in zip(all_axes, groups, strict=True):
-        for (activation, blocks, width), rows in panel.groupby(settings, sort=False):
-            axes.plot(
-                unit.per_mev * rows.groupby("step")["validation_rmse_mev"].median(),
-                color=COLOURS[list(ACTIVATIONS).index(activation)],
-                linestyle=DASHES[list(sizes).index((blocks, width)) % len(DASHES)],
-                label=f"{activation.replace('_', ' ')}, {_size_label(blocks, width, fits)}",
-            )
-        axes.set(title=_panel_title(plan, system, rho), xscale="log")
+    for axes, ((system, method, rho), panel) in zip(all_axes, groups, strict=True):
+        for setting, rows in panel.groupby("setting", sort=False):
+            errors = unit.per_mev * rows.groupby("step")["validation_rmse_mev"].median()
+            style = {"color": COLOURS[_style(setting)], "linestyle": dashes[rest[setting]]}
+            label = fill(describe(setting, "rho"), 36)
+            axes.plot(errors, marker="o" * (len(errors) == 1), label=label, **style)
+        loss = "energy only" if rho == inf else f"ρ = {rho:g}"
+        axes.set(
+            title=f"{plan.systems[system].title}, {method}, {loss}", xscale="log", yscale="log"
+        )
         axes.set(xlabel="step", ylabel=f"validation RMSE ({unit.label})")
-        _logarithmic(axes)
-    shared_legend(figure, columns=3)
-    caption = "The validation energy RMSE of the best weights so far: the median over partitions."
+        _label_logarithmic(axes.yaxis)
+    shared_legend(figure, columns=4)
+    caption = (
+        "The validation energy RMSE of the best weights so far: the median over partitions. "
+        "For a mean of several fits, it is the first one's."
+    )
     return Plot("Learning curves", caption, figure)
 
 

@@ -9,32 +9,27 @@ import numpy as np
 import pandas as pd
 
 from pesweep.analysis.paired import FEWEST_PAIRS
-from pesweep.studies.surfaces.choice import SETTINGS, picked
-from pesweep.studies.surfaces.comparisons import METRICS, compare
+from pesweep.studies.surfaces.choice import axes_of, picked
+from pesweep.studies.surfaces.comparisons import METRICS, Setting, compare, settings
 from pesweep.studies.surfaces.display import Unit
 
+PAPERS_AXES = {"activation", "blocks", "rho"}  # a fit that departs on any other is not the paper's
 SMOOTH = ["shifted_softplus", "swish"]
 Outcome = tuple[str, str]  # what became of a finding, and the evidence
 NOT_TESTED = "not tested", "This campaign lacks the fits that it is about."
 
 
 def _matched(
-    first: pd.DataFrame, second: pd.DataFrame, varied: list[str], metrics: list[str]
+    first: list[Setting], second: list[Setting], varied: list[str], metrics: list[str]
 ) -> pd.DataFrame:
     """Compare each setting in `first` with those in `second` that differ only in `varied`."""
-    held = ["system", *(axis for axis in SETTINGS if axis not in varied)]
-    rows = []
-    for _, group in pd.concat([first, second]).drop_duplicates("path").groupby(held, sort=False):
-        ours, theirs = (
-            [
-                fits
-                for _, fits in group[group["path"].isin(side["path"])].groupby(varied, sort=False)
-            ]
-            for side in (first, second)
-        )
-        pairs = combinations(ours, 2) if first is second else product(ours, theirs)
-        rows += [compare(a, b, metric) for a, b in pairs if not a.equals(b) for metric in metrics]
-    return pd.DataFrame(rows)
+    pairs = combinations(first, 2) if first is second else product(first, second)
+    return pd.DataFrame(
+        compare(a, b, metric)
+        for a, b in pairs
+        if a is not b and a.apart_from(*varied) == b.apart_from(*varied)
+        for metric in metrics
+    )
 
 
 def _span(rows: pd.DataFrame) -> str:
@@ -67,12 +62,12 @@ def _alike(rows: pd.DataFrame, factor: float, partitions: int) -> Outcome:
     )
 
 
-def _bias(fits: pd.DataFrame, column: str, sign: int, unit: Unit) -> Outcome:
+def _bias(among: list[Setting], column: str, sign: int, unit: Unit) -> Outcome:
     """Whether the chosen setting errs with this sign on every partition; 0 asks for mixed signs."""
-    if fits.empty:
+    if not among:
         return NOT_TESTED
-    best = picked(fits)
-    values = fits.loc[(fits[SETTINGS] == best[SETTINGS]).all(axis=1), column]
+    fits = pd.DataFrame(min(among, key=lambda s: min(s.fits["validation_rmse_mev"].values())).fits)
+    best, values = picked(fits), fits[column]
     shared = int(np.sign(values).mean())  # ±1 only if all agree
     outcome = "holds" if shared == sign else "contradicted" if shared else "unresolved"
     label = unit.label + "/bohr" * ("force" in column)
@@ -83,52 +78,43 @@ def _bias(fits: pd.DataFrame, column: str, sign: int, unit: Unit) -> Outcome:
     )
 
 
-def _tested(fits: pd.DataFrame, factor: float, unit: Unit) -> Iterator[tuple[str, Outcome]]:
-    def where(rows: pd.DataFrame, **values: Any) -> pd.DataFrame:
-        return rows[(rows[list(values)] == pd.Series(values)).all(axis=1)]
+def _where(among: list[Setting], **values: Any) -> list[Setting]:
+    return [setting for setting in among if setting.has(**values)]
 
-    h3, clh2, both = where(fits, system="h3"), where(fits, system="clh2"), list(METRICS)
-    smooth, partitions = h3[h3["activation"].isin(SMOOTH)], fits["partition"].nunique()
-    forces = smooth[smooth["rho"] < inf]
-    yield (
-        "On h3, with shifted softplus or swish, ρ = 0.1 and three blocks give the lowest errors",
-        _second_is_better(
-            _matched(smooth, where(smooth, rho=0.1, blocks=3), ["rho", "blocks"], both)
-        ),
-    )
-    yield (
-        "With forces in the loss and those activations, three blocks beat two",
-        _second_is_better(
-            _matched(where(forces, blocks=2), where(forces, blocks=3), ["blocks"], both)
-        ),
-    )
-    shifted, swish = (where(fits, activation=name) for name in SMOOTH)
-    yield (
-        "Shifted softplus and swish are alike",
-        _alike(_matched(shifted, swish, ["activation"], ["energy"]), factor, partitions),
-    )
-    yield (
-        "Plain softplus is worse on h3",
-        _second_is_better(
-            _matched(where(h3, activation="softplus"), smooth, ["activation"], ["energy"])
-        ),
-    )
-    variants = _matched(clh2, clh2, ["activation", "blocks"], ["energy"])
-    yield "On clh2 every variant is alike", _alike(variants, factor, partitions)
-    yield (
-        "Energy-only fits give poor forces",
-        _second_is_better(_matched(where(h3, rho=inf), h3[h3["rho"] < inf], ["rho"], ["force"])),
-    )
-    light = where(h3, rho=0.1)
-    yield "The best ρ = 0.1 fit sets energies high", _bias(light, "test_mean_error_mev", 1, unit)
-    yield (
-        "The best ρ = 0.1 fit sets large forces low",
-        _bias(light, "test_force_large_bias_mev_bohr", -1, unit),
-    )
-    yield (
-        "Energy-only fits have no such bias in energy",
-        _bias(where(h3, rho=inf), "test_mean_error_mev", 0, unit),
-    )
+
+def _tested(fits: pd.DataFrame, factor: float, unit: Unit) -> Iterator[tuple[str, Outcome]]:
+    papers = [s for s in settings(fits) if set(axes_of(s.values["setting"])) <= PAPERS_AXES]
+    h3, clh2 = (_where(papers, system=name) for name in ("h3", "clh2"))
+    smooth = [setting for setting in h3 if setting.values["activation"] in SMOOTH]
+    forces = [setting for setting in h3 if setting.values["rho"] < inf]
+    both, partitions = list(METRICS), fits["partition"].nunique()
+
+    rows = _matched(smooth, _where(smooth, rho=0.1, blocks=3), ["rho", "blocks"], both)
+    claim = "On h3, with shifted softplus or swish, ρ = 0.1 and three blocks give the lowest errors"
+    yield claim, _second_is_better(rows)
+
+    two, three = (_where([s for s in smooth if s in forces], blocks=n) for n in (2, 3))
+    claim = "With forces in the loss and those activations, three blocks beat two"
+    yield claim, _second_is_better(_matched(two, three, ["blocks"], both))
+
+    shifted, swish = (_where(papers, activation=name) for name in SMOOTH)
+    rows = _matched(shifted, swish, ["activation"], ["energy"])
+    yield "Shifted softplus and swish are alike", _alike(rows, factor, partitions)
+
+    rows = _matched(_where(h3, activation="softplus"), smooth, ["activation"], ["energy"])
+    yield "Plain softplus is worse on h3", _second_is_better(rows)
+
+    rows = _matched(clh2, clh2, ["activation", "blocks"], ["energy"])
+    yield "On clh2 every variant is alike", _alike(rows, factor, partitions)
+
+    light, energy_only = _where(h3, rho=0.1), _where(h3, rho=inf)
+    rows = _matched(energy_only, forces, ["rho"], ["force"])
+    yield "Energy-only fits give poor forces", _second_is_better(rows)
+
+    energy, force = "test_mean_error_mev", "test_force_large_bias_mev_bohr"
+    yield "The best ρ = 0.1 fit sets energies high", _bias(light, energy, 1, unit)
+    yield "The best ρ = 0.1 fit sets large forces low", _bias(light, force, -1, unit)
+    yield "Energy-only fits have no such bias in energy", _bias(energy_only, energy, 0, unit)
 
 
 def findings(fits: pd.DataFrame, alike_factor: float, unit: Unit) -> pd.DataFrame:

@@ -1,23 +1,20 @@
-"""Make the study's stored results: datasets and models.
+"""Make the study's stored results: datasets and models."""
 
-Each imports what it needs as it runs, since the engines live in different environments.
-"""
-
-from collections.abc import Callable
-from functools import partial
+from pkgutil import resolve_name
 
 from pesweep.config.systems import Triatomic
 from pesweep.data.dataset import Dataset
 from pesweep.errors import PesweepError
-from pesweep.studies.surfaces.fitting import fit_schnet, split
-from pesweep.studies.surfaces.plan import Fit, SurfacesPlan
+from pesweep.studies.surfaces.fit import Fit
+from pesweep.studies.surfaces.fitting import fit_potential, split
+from pesweep.studies.surfaces.plan import SurfacesPlan
 from pesweep.training.checkpoints import Checkpoints
-from pesweep.training.engine import Engine, Problem
+from pesweep.training.loop import stored
 from pesweep.training.progress import Progress
 
 
 def make_dataset(plan: SurfacesPlan, name: str) -> None:
-    from pesweep.data import triatomic, xyz
+    from pesweep.data import triatomic, xyz  # these need pandas and ASE, which a fit never loads
 
     system, source, task = plan.systems[name], plan.source_path(name), plan.datasets[name]
     if isinstance(system, Triatomic):
@@ -31,23 +28,13 @@ def make_dataset(plan: SurfacesPlan, name: str) -> None:
     data.save(task.path, fingerprint=task.fingerprint, dropped=dropped)
 
 
-def _engine(name: str, device: str) -> Callable[[Problem], Engine]:
-    if name == "numba":
-        from pesweep.training.kernel_engine import KernelEngine
-
-        return KernelEngine
-    from pesweep.training.torch_engine import TorchEngine
-
-    return partial(TorchEngine, device=device)
-
-
 def make_fit(plan: SurfacesPlan, fit: Fit) -> None:
     config, task = plan.config, plan.task(fit)
     data = Dataset.load(plan.datasets[fit.system].require())
     folder = task.path.with_name("checkpoints")
     checkpoints = Checkpoints(folder, task.fingerprint, config.checkpoint_seconds)
-    engine = _engine(plan.engine(fit), config.device)
-    progress = Progress(f"{fit.system} {fit.name}")
-    model, history = fit_schnet(config, fit, data, engine, checkpoints, progress)
-    model.save(task.path, plan.record(fit) | history.counters(), history.arrays())
+    engine, progress = resolve_name(plan.engine_class(fit)), Progress(f"{fit.system} {fit.name}")
+    potential, histories = fit_potential(config, fit, data, engine, checkpoints, progress)
+    record, arrays = stored(histories)
+    potential.save(task.path, plan.record(fit) | record, arrays)
     checkpoints.discard()

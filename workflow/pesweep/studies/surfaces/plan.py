@@ -1,6 +1,6 @@
 """Which datasets and fits the study has, where each lies, and what each depends on."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -11,9 +11,17 @@ from pesweep.config.systems import Archive, Triatomic
 from pesweep.errors import PesweepError
 from pesweep.files import RESOURCES, read_record
 from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint
-from pesweep.tasks import Task, axes_path, number_label
+from pesweep.models.model import PACKAGES
+from pesweep.studies.surfaces.fit import Fit
+from pesweep.tasks import Task
 
-ENGINES = {"numba": "pesweep.training.kernel_engine", "schnetpack": "pesweep.training.torch_engine"}
+ENGINES = {
+    ("numba", "adam"): "pesweep.training.kernel_engine:KernelEngine",
+    ("schnetpack", "adam"): "pesweep.training.torch_engine:TorchEngine",
+    ("blas", "adam"): "pesweep.training.jacobian_engine:JacobianEngine",
+    ("blas", "lm"): "pesweep.training.least_squares_engine:LevenbergEngine",
+    ("blas", "direct"): "pesweep.training.least_squares_engine:DirectEngine",
+}
 SCORES = ("fits", "curves", "energy_errors", "force_errors", "contour")
 TABLES = (
     "findings",
@@ -27,33 +35,6 @@ TABLES = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Fit:
-    """One fit's axes. An axis with a default stays out of the path at that default, so a new
-    axis moves no existing result."""
-
-    system: str
-    model: str = "schnet"
-    optimizer: str = "adam"
-    activation: str
-    blocks: int
-    width: int = 8
-    rho: float
-    partition: int
-
-    @property
-    def name(self) -> str:
-        labels = {
-            axis.name: number_label(getattr(self, axis.name))
-            for axis in fields(self)[1:]
-            if getattr(self, axis.name) != axis.default
-        }
-        return axes_path(labels)
-
-
-FIT_AXES = [axis.name for axis in fields(Fit)]
-
-
 class SurfacesPlan:
     def __init__(self, config: Surfaces, folder: Path) -> None:
         self.config, self.folder = config, folder
@@ -63,11 +44,14 @@ class SurfacesPlan:
     @cached_property
     def fits(self) -> dict[str, dict[str, Fit]]:
         """Each system's fits, by their names."""
-        by_system = {}
+        by_system: dict[str, dict[str, Fit]] = {name: {} for name in self.systems}
         for name, system in self.systems.items():
-            axes = self.config.axes_of(system) | {"partition": range(self.config.partitions)}
-            grid = (dict(zip(axes, values, strict=True)) for values in product(*axes.values()))
-            by_system[name] = {fit.name: fit for fit in (Fit(system=name, **x) for x in grid)}
+            for grid in self.config.grids(system):
+                for *values, partition in product(*grid.values(), range(self.config.partitions)):
+                    fit = Fit(
+                        system=name, partition=partition, **dict(zip(grid, values, strict=True))
+                    )
+                    by_system[name][fit.name] = fit
         return by_system
 
     def all_fits(self) -> list[Fit]:
@@ -88,15 +72,19 @@ class SurfacesPlan:
         return self.folder / f"{system}/scores/{table}.csv"
 
     def chosen_path(self, system: str) -> Path:
-        """The chosen fit's predictions on its test set."""
+        """The kernel's predictions for the chosen SchNet fits, on their test sets."""
         return self.folder / f"{system}/scores/chosen.npz"
 
     def engine(self, fit: Fit) -> str:
-        return self.config.engine_for(self.systems[fit.system], fit.width)
+        return self.config.engine_for(self.systems[fit.system], fit.model, fit.optimizer, fit.width)
+
+    def engine_class(self, fit: Fit) -> str:
+        """By name, since the engines live in different environments."""
+        return ENGINES[self.engine(fit), fit.optimizer]
 
     def environment(self, fit: Fit) -> str:
         """Which file of `envs/` a fit runs in."""
-        if self.engine(fit) == "numba":
+        if self.engine(fit) != "schnetpack":
             return "core"
         return "cuda" if self.config.device == "cuda" else "torch"
 
@@ -150,20 +138,22 @@ class SurfacesPlan:
         return {
             "fit": fit.name,
             "engine": self.engine(fit),
-            "steps": self.config.steps,
+            "steps": self.config.budget(fit.optimizer),
             "train": system.train,
             "validation": system.validation,
-            "protocol": self.config.protocol.model_dump(),
+            "protocol": self.config.protocol.bearing_on(fit.optimizer, fit.basis),
         }
 
-    def _code(self, engine: str) -> str:
-        return code_fingerprint("pesweep.studies.surfaces.fitting", ENGINES[engine])
+    def _code(self, fit: Fit) -> str:
+        engine, package = self.engine_class(fit).partition(":")[0], PACKAGES[fit.model]
+        model = f"{package}.predictor" if self.engine(fit) == "blas" else engine
+        return code_fingerprint(
+            "pesweep.studies.surfaces.fitting", engine, model, f"{package}.architecture"
+        )
 
     def task(self, fit: Fit) -> Task:
         """A fit rests on the points themselves, so remaking the same points changes nothing."""
-        key = fingerprint(
-            self._settings(fit), self._digest(fit.system), self._code(self.engine(fit))
-        )
+        key = fingerprint(self._settings(fit), self._digest(fit.system), self._code(fit))
         return Task(self.model_path(fit), key)
 
     def record(self, fit: Fit) -> dict[str, Any]:
@@ -171,13 +161,19 @@ class SurfacesPlan:
         return {"fingerprint": self.task(fit).fingerprint, "settings": self._settings(fit)}
 
     def columns(self, fit: Fit) -> dict[str, Any]:
-        return asdict(fit) | {"steps": self.config.steps, "engine": self.engine(fit)}
+        return asdict(fit) | {
+            "method": fit.method,
+            "setting": fit.setting,
+            "steps": self.config.budget(fit.optimizer),
+            "engine": self.engine(fit),
+        }
 
     def sources(self) -> dict[str, str]:
         """Hashes of the code and files that the study's results rest on."""
-        engines = sorted({self.engine(fit) for fit in self.all_fits()})
         datasets = {name: task.fingerprint for name, task in self.datasets.items()}
-        return datasets | {engine: self._code(engine) for engine in engines}
+        return datasets | {
+            f"{fit.method} on {self.engine(fit)}": self._code(fit) for fit in self.all_fits()
+        }
 
     def settings(self) -> set[str]:
         """One hash for each result, without the code: what another config might replace."""
@@ -199,9 +195,17 @@ class SurfacesPlan:
             "activations",
         ]
 
+    def budgets(self) -> dict[str, int]:
+        """Adam's steps and Levenberg-Marquardt's iterations, if each is used."""
+        used = {fit.optimizer for fit in self.all_fits()}
+        names = {"adam": "steps", "lm": "iterations"}
+        return {name: self.config.budget(key) for key, name in names.items() if key in used}
+
     def note(self) -> str:
-        steps, partitions = self.config.steps, self.config.partitions
-        return (
-            f"{steps:,} steps and {partitions} partition{'s' * (partitions != 1)}; "
-            "the paper used 5,000,000 and 5."
+        words, count = (
+            {"steps": "Adam steps", "iterations": "LM iterations"},
+            self.config.partitions,
         )
+        parts = [f"{value:,} {words[name]}" for name, value in self.budgets().items()]
+        parts.append(f"{count} partition{'s' * (count != 1)}")
+        return f"{', '.join(parts)}; the paper took 5,000,000 Adam steps on 5."

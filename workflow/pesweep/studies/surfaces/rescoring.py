@@ -1,30 +1,39 @@
-"""Hold each system's chosen fit, as the kernel scored it, to SchNetPack."""
+"""Hold each system's chosen SchNet fit, as the kernel scored it, to SchNetPack."""
 
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 from pesweep.errors import PesweepError
-from pesweep.files import read_arrays, write_json
-from pesweep.models.schnet.model import SchNet
+from pesweep.files import read_arrays, under, write_json
+from pesweep.models.model import Model, Prediction
+from pesweep.models.potential import Potential
 from pesweep.models.schnet.reference import TorchSchNet
 from pesweep.studies.surfaces.plan import SurfacesPlan
 
 
+def _schnetpack(model: Model, forces: bool) -> Callable[..., Prediction]:
+    return partial(TorchSchNet(model).predict, forces=forces)
+
+
 def rescore(plan: SurfacesPlan, target: Path) -> None:
-    tolerance, systems = plan.config.rescore_tolerance_mev, {}
+    tolerance, found = plan.config.rescore_tolerance_mev, {}
     for name in plan.systems:
-        record, kernel = read_arrays(plan.chosen_path(name))
-        model = TorchSchNet(SchNet.load(Path(record["path"])))
-        energies, forces = model.predict(kernel["positions_bohr"], forces=True)
-        differences = {
-            "energy_mev": 1000 * float(abs(energies - kernel["energies_ev"]).max()),
-            "force_mev_bohr": 1000 * float(abs(forces - kernel["forces_ev_bohr"]).max()),
-        }
-        if not all(difference <= tolerance for difference in differences.values()):
-            raise PesweepError(
-                f"SchNetPack and the kernel disagree on {record['path']} by up to {differences}; "
-                f"surfaces.rescore_tolerance_mev is {tolerance}"
-            )
-        systems[name] = {"path": record["path"], "largest_difference": differences}
+        record, arrays = read_arrays(plan.chosen_path(name))
+        for index, path in enumerate(record["paths"]):
+            kernel, potential = under(str(index), arrays), Potential.load(Path(path))
+            energies, forces = potential.predict(kernel["positions_bohr"], True, _schnetpack)
+            found[path] = differences = {
+                "energy_mev": 1000 * float(abs(energies - kernel["energies_ev"]).max()),
+                "force_mev_bohr": 1000 * float(abs(forces - kernel["forces_ev_bohr"]).max()),
+            }
+            if not all(difference <= tolerance for difference in differences.values()):
+                raise PesweepError(
+                    f"SchNetPack and the kernel disagree on {path} by up to {differences}; "
+                    f"surfaces.rescore_tolerance_mev is {tolerance}"
+                )
     versions = {package: version(package) for package in ("torch", "schnetpack")}
-    write_json(target, {"tolerance_mev": tolerance, "systems": systems, "versions": versions})
+    write_json(
+        target, {"tolerance_mev": tolerance, "largest_differences": found, "versions": versions}
+    )

@@ -10,12 +10,12 @@ from pesweep.analysis.tables import read_csv, write_csv
 from pesweep.config.systems import Triatomic
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.data.geometry import relax_angle
-from pesweep.files import read_arrays, write_arrays
-from pesweep.models.schnet.model import SchNet
-from pesweep.models.schnet.predictor import Predictor
-from pesweep.studies.surfaces.choice import chosen_fits
+from pesweep.files import prefixed, read_arrays, write_arrays
+from pesweep.models.potential import Potential
+from pesweep.studies.surfaces.choice import ENERGY_ONLY, chosen_fits
+from pesweep.studies.surfaces.fit import Fit
 from pesweep.studies.surfaces.fitting import split
-from pesweep.studies.surfaces.plan import Fit, SurfacesPlan
+from pesweep.studies.surfaces.plan import SCORES, SurfacesPlan
 
 CONTOUR_COLUMNS = ["first_bohr", "second_bohr", "reference_ev", "fit_ev"]
 CURVE_POINTS = 100
@@ -24,8 +24,9 @@ LARGE_FORCES = 0.95  # the quantile of |component| above which a force counts as
 
 def errors_mev(path: Path, data: Dataset, weights: str = "weights") -> tuple[Floats, Floats | None]:
     """Fit minus reference, for energies and for forces where the data has them."""
-    predictor = Predictor(SchNet.load(path, weights), data.forces is not None)
-    energies, forces = predictor(data.positions)
+    energies, forces = Potential.load(path, weights).predict(
+        data.positions, data.forces is not None
+    )
     force_errors = None if forces is None or data.forces is None else 1000 * (forces - data.forces)
     return 1000 * (energies - data.energies), force_errors
 
@@ -50,12 +51,17 @@ def _summary(prefix: str, path: Path, data: Dataset, weights: str = "weights") -
 def _score(plan: SurfacesPlan, fit: Fit, data: Dataset) -> tuple[dict[str, Any], pd.DataFrame]:
     path, frames = plan.task(fit).require(), split(plan.config, fit, len(data))
     record, arrays = read_arrays(path)
-    row = plan.columns(fit) | {"best_step": record["best_step"]}
+    row = plan.columns(fit) | {
+        "best_step": max(member["best_step"] for member in record["histories"])
+    }
     for name, members in frames._asdict().items():
         row |= _summary(name, path, data[members])
     half = _summary("half_test", path, data[frames.test], "half")
     row |= {name: half[name] for name in ("half_test_rmse_mev", "half_test_force_mae_mev_bohr")}
-    return row | {"path": str(path)}, _learning_curve(arrays["curve"]).assign(path=str(path))
+    row["test_uncertainty_mev"] = (
+        1000 * Potential.load(path).uncertainty(data.positions[frames.test]).mean()
+    )
+    return row | {"path": str(path)}, _learning_curve(arrays["curve/0"]).assign(path=str(path))
 
 
 def _learning_curve(curve: Floats) -> pd.DataFrame:
@@ -72,9 +78,9 @@ def _contour(path: Path, system: Triatomic, table: Path, data: Dataset) -> pd.Da
     """Reference and fit over the two bonds, each with the angle relaxed on its own surface."""
     reference = read_csv(table).to_numpy()
     thirds = np.linalg.norm(data.positions[:, 1] - data.positions[:, 2], axis=-1)
-    predict = Predictor(SchNet.load(path), forces=False)
+    potential = Potential.load(path)
     allowed = system.shortest_third_bohr, thirds.max()
-    _, fitted = relax_angle(lambda x: predict(x)[0], reference[:, :2], allowed)
+    _, fitted = relax_angle(lambda x: potential.predict(x, False)[0], reference[:, :2], allowed)
     return pd.DataFrame(np.column_stack([reference[:, [0, 1, 3]], fitted]), columns=CONTOUR_COLUMNS)
 
 
@@ -83,33 +89,35 @@ def score_system(plan: SurfacesPlan, name: str) -> None:
     by_path = {str(plan.model_path(fit)): fit for fit in plan.fits[name].values()}
     rows, curves = zip(*(_score(plan, fit, data) for fit in by_path.values()), strict=True)
     fits = pd.DataFrame(rows)
-    tables = {
-        "fits": fits,
-        "curves": pd.concat(curves),
-        "force_errors": pd.DataFrame(columns=["reference_ev_bohr", "error_mev_bohr"]),
-        "contour": pd.DataFrame(columns=CONTOUR_COLUMNS),
-    }
-    energy_errors = []
+    parts: dict[str, list[pd.DataFrame]] = {table: [] for table in SCORES}
+    parts |= {"fits": [fits], "curves": list(curves)}
+    to_rescore: dict[str, Floats] = {}
     for role, row in chosen_fits(fits).items():
-        path = Path(row["path"])
-        test = data[split(plan.config, by_path[row["path"]], len(data)).test]
+        path, fit = Path(row["path"]), by_path[row["path"]]
+        test = data[split(plan.config, fit, len(data)).test]
         energy, force = errors_mev(path, test)
-        columns = {"fit": role, "above_lowest_ev": test.energies - data.energies.min()}
-        energy_errors.append(pd.DataFrame(columns | {"error_mev": energy}))
-        if role != "best":
+        columns = {"above_lowest_ev": test.energies - data.energies.min(), "error_mev": energy}
+        parts["energy_errors"].append(pd.DataFrame(columns).assign(fit=role))
+        if role.endswith(ENERGY_ONLY):
             continue
         if force is not None and test.forces is not None:
-            tables["force_errors"] = pd.DataFrame(
-                {"reference_ev_bohr": test.forces.ravel(), "error_mev_bohr": force.ravel()}
-            )
+            columns = {"reference_ev_bohr": test.forces.ravel(), "error_mev_bohr": force.ravel()}
+            parts["force_errors"].append(pd.DataFrame(columns).assign(fit=role))
         if isinstance(system, Triatomic) and (reference := plan.relaxed_angle_path(name)):
-            tables["contour"] = _contour(path, system, reference, data)
-        energies, forces = Predictor(SchNet.load(path), True)(test.positions)
-        predicted = {
-            "positions_bohr": test.positions,
-            "energies_ev": energies,
-            "forces_ev_bohr": forces,
-        }
-        write_arrays(plan.chosen_path(name), {"path": str(path)}, predicted)
-    for table, frame in (tables | {"energy_errors": pd.concat(energy_errors)}).items():
-        write_csv(plan.scores_path(name, table), frame)
+            parts["contour"].append(_contour(path, system, reference, data).assign(fit=role))
+        if fit.model == "schnet":
+            to_rescore[str(path)] = test.positions
+    for table, frames in parts.items():
+        write_csv(
+            plan.scores_path(name, table), pd.concat(frames or [pd.DataFrame(columns=["fit"])])
+        )
+    _write_predictions(plan.chosen_path(name), to_rescore)
+
+
+def _write_predictions(target: Path, positions: dict[str, Floats]) -> None:
+    arrays: dict[str, Any] = {}
+    for index, (path, frames) in enumerate(positions.items()):
+        energies, forces = Potential.load(Path(path)).predict(frames, forces=True)
+        predicted = {"positions_bohr": frames, "energies_ev": energies, "forces_ev_bohr": forces}
+        arrays |= prefixed(str(index), predicted)
+    write_arrays(target, {"paths": list(positions)}, arrays)

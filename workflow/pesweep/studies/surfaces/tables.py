@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from pesweep.analysis.tables import Table, read_csv
+from pesweep.config.axes import AXES
 from pesweep.files import RESOURCES, read_arrays
-from pesweep.studies.surfaces.choice import SETTINGS, picked
+from pesweep.studies.surfaces.choice import axes_of, picked
 from pesweep.studies.surfaces.comparisons import comparisons
 from pesweep.studies.surfaces.display import UNITS
 from pesweep.studies.surfaces.findings import findings
@@ -18,20 +19,27 @@ OVER_PARTITIONS = (
 )
 
 
+# Without these, an axis that some fits lack would be read as floats.
+WHOLE_AXES = ("blocks", "width", "basis_size", "degree", "train_size", "members")
+AXIS_TYPES = {"layers": "str"} | dict.fromkeys(WHOLE_AXES, "Int64")
+
+
 def read_scores(plan: SurfacesPlan, table: str) -> pd.DataFrame:
-    parts = [read_csv(plan.scores_path(name, table)).assign(system=name) for name in plan.systems]
+    paths = {name: plan.scores_path(name, table) for name in plan.systems}
+    parts = [read_csv(path, AXIS_TYPES).assign(system=name) for name, path in paths.items()]
     return pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
 
 
 def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
     config, fits = plan.config, read_scores(plan, "fits")
-    unit, budget = (
-        UNITS[config.display_unit],
-        {"steps": config.steps, "partitions": config.partitions},
-    )
+    unit = UNITS[config.display_unit]
 
     def table(title: str, caption: str, rows: pd.DataFrame) -> Table:
-        return Table(title, caption, unit.convert(rows).assign(**budget))
+        # A CSV has no caption, so its last columns say what budget it comes from.
+        budget = {} if "steps" in rows else plan.budgets()
+        return Table(
+            title, caption, unit.convert(rows).assign(**budget, partitions=config.partitions)
+        )
 
     forces = {
         "mae_{}_mev_bohr": "test_force_mae_mev_bohr",
@@ -95,32 +103,27 @@ def _spread(fits: pd.DataFrame, column: str, name: str) -> dict[str, float]:
 
 
 def _by_setting(fits: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
-    axes = ["system", *SETTINGS]
-    rows = [
-        dict(zip(axes, setting, strict=True))
-        | {
-            key: x
-            for name, column in columns.items()
-            for key, x in _spread(group, column, name).items()
-        }
-        for setting, group in fits.groupby(axes, sort=False)
-    ]
+    shown = {axis for setting in fits["setting"] for axis in axes_of(setting)}
+    axes = ["system", *(axis for axis in AXES if axis in shown)]
+    rows = []
+    for _, group in fits.groupby(["system", "setting"], sort=False):
+        rows.append(group.iloc[0][[*axes, "steps"]].to_dict())
+        for name, column in columns.items():
+            rows[-1] |= _spread(group, column, name)
     return pd.DataFrame(rows, columns=None if rows else axes)
 
 
 def _published(fits: pd.DataFrame) -> pd.DataFrame:
-    rows = []
-    for entry in read_csv(RESOURCES / "published/schnet.csv").to_dict("records"):
-        ours, quantity = fits[fits["system"] == entry["system"]], entry["quantity"]
-        if ours.empty:
-            continue
-        settings = ours.groupby(SETTINGS, sort=False)
-        if quantity == "worst_table_entry":
-            setting, column = settings["test_rmse_mev"].min().idxmax(), "test_rmse_mev"
-        else:
-            setting = tuple(picked(ours)[SETTINGS])
+    rows, published = [], read_csv(RESOURCES / "published/schnet.csv")
+    for (system, method), ours in fits.groupby(["system", "method"], sort=False):
+        for entry in published[published["system"] == system].to_dict("records"):
+            quantity, setting = entry["quantity"], picked(ours)["setting"]
             column = f"{quantity}_mev" + "_bohr" * ("force" in quantity)
-        rows.append(entry | _spread(settings.get_group(setting), column, "our_{}_mev"))
+            if quantity == "worst_table_entry":
+                column = "test_rmse_mev"
+                setting = ours.groupby("setting")[column].min().idxmax()
+            spread = _spread(ours[ours["setting"] == setting], column, "our_{}_mev")
+            rows.append(entry | {"our_method": method} | spread | {"steps": ours["steps"].max()})
     return pd.DataFrame(rows)
 
 

@@ -1,0 +1,208 @@
+"""One contract, for every kind of model."""
+
+from dataclasses import replace
+from itertools import permutations
+from math import inf
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.optimize import least_squares
+from scipy.spatial.transform import Rotation
+
+from pesweep.config.surfaces import SurfaceProtocol
+from pesweep.data.dataset import Dataset
+from pesweep.data.pairs import Pairs
+from pesweep.errors import PesweepError
+from pesweep.models.pip.polynomials import Polynomials
+from pesweep.models.potential import Potential
+from pesweep.models.repulsion import repulsion
+from pesweep.studies.surfaces.fit import Fit
+from pesweep.studies.surfaces.fitting import untrained
+from pesweep.training.engine import Problem
+from pesweep.training.jacobian_engine import JacobianEngine
+from pesweep.training.least_squares_engine import DirectEngine, LevenbergEngine
+from pesweep.training.levenberg import Levenberg
+from pesweep.training.residuals import Residuals
+from pesweep.training.torch_engine import TorchEngine
+
+SCHNET = {"model": "schnet", "activation": "swish", "blocks": 2, "width": 4}
+KINDS = {
+    "schnet": SCHNET,
+    "bernstein": SCHNET | {"basis_size": 6, "decay_bohr": 2.0, "activation": "softplus"},
+    "pipnn": {"model": "pipnn", "degree": 2, "layers": "5x4x3", "decay_bohr": 2.0},
+    "pip": {"model": "pip", "degree": 3, "decay_bohr": 2.0},
+}
+NUMBERS = (1, 6, 1, 8)
+
+
+def morse_data(count=90):
+    positions = np.random.default_rng(0).normal(0, 0.3, (count, 4, 3)) + 1.5 * np.eye(4, 3)
+    pairs = Pairs(positions)
+    y = np.exp(1 - pairs.distances / 2)
+    return Dataset(NUMBERS, positions, (y * y - 2 * y).sum(1) - 3111, pairs.forces(y - y * y))
+
+
+def model_of(kind, seed=0):
+    fit = Fit(system="test", rho=1.0, partition=0, **KINDS[kind])
+    model = untrained(SurfaceProtocol(), fit, morse_data())
+    noise = np.random.default_rng(seed).normal(0, 0.2, len(model.parameters()))
+    return model.with_parameters(model.parameters() + noise)
+
+
+@pytest.fixture(params=KINDS, scope="module")
+def model(request):
+    return model_of(request.param)
+
+
+@pytest.mark.parametrize("subtract", ["none", "coulomb", "zbl"])
+def test_forces_are_the_slope_of_the_energy(model, subtract):
+    potential = Potential((replace(model, mean_ev=0.0),), subtract)
+    position, nudges = morse_data().positions[:1], 1e-5 * np.eye(12).reshape(12, 4, 3)
+    ahead, behind = (potential.predict(position + s * nudges, False)[0] for s in (1, -1))
+    forces = potential.predict(position, True)[1].ravel()
+    np.testing.assert_allclose(forces, (behind - ahead) / 2e-5, rtol=1e-7, atol=1e-7)
+
+
+@given(seed=st.integers(0, 2**32 - 1))
+def test_rotation_translation_and_exchange_change_nothing(model, seed):
+    rng, predict, swap = np.random.default_rng(seed), model.predictor(True), [2, 1, 0, 3]
+    positions, turn = rng.normal(0, 2, (5, 4, 3)), Rotation.random(rng=rng).as_matrix()
+    energies, forces = predict(positions)
+    moved_energies, moved_forces = predict(positions[:, swap] @ turn + rng.normal(0, 9, 3))
+    np.testing.assert_allclose(moved_energies, energies, rtol=0, atol=1e-10)
+    np.testing.assert_allclose(moved_forces, forces[:, swap] @ turn, rtol=0, atol=1e-10)
+    assert not np.allclose(predict(positions[:, [0, 3, 2, 1]])[0], energies, rtol=0, atol=1e-7)
+
+
+@pytest.mark.parametrize("positions", [np.zeros((2, 3, 3)), np.full((2, 4, 3), np.nan)])
+def test_bad_positions_are_refused(model, positions):
+    with pytest.raises(PesweepError, match="finite, with the shape"):
+        model.predictor(True)(positions)
+
+
+@pytest.mark.parametrize("rho", [inf, 0.3])
+def test_residuals_give_the_loss_and_their_jacobian_its_differences(model, rho):
+    data, here, emphasis = morse_data(21), model.parameters(), np.linspace(0.1, 1, 21)
+    problem = Residuals(model, data, rho, emphasis)
+    energies, forces = model.predictor(True)(data.positions)
+    losses = (energies - data.energies) ** 2
+    if rho < inf:
+        losses = rho * losses + ((forces - data.forces) ** 2).sum((1, 2)) / 4
+    assert (problem.residuals(here) ** 2).sum() == pytest.approx((emphasis * losses).mean())
+    jacobian = np.vstack(list(problem.jacobian(here)))
+    for direction in np.random.default_rng(1).normal(0, 1e-5, (5, len(here))):
+        change = (problem.residuals(here + direction) - problem.residuals(here - direction)) / 2
+        np.testing.assert_allclose(jacobian @ direction, change, rtol=1e-5, atol=1e-11)
+
+
+def test_levenberg_marquardt_fits_energies_and_forces(model):
+    engine = LevenbergEngine(Problem(model, morse_data(), 1.0, SurfaceProtocol()))
+    losses = []
+    for step in range(25):
+        residuals = engine.solver.problem.residuals(engine.solver.parameters)
+        losses.append(residuals @ residuals)
+        engine.advance(step, step + 1)
+    assert losses == sorted(losses, reverse=True)
+    assert losses[-1] < losses[0] / 20
+
+
+def test_a_saved_mean_of_models_predicts_as_before(tmp_path):
+    for kind in KINDS:
+        members, positions = [model_of(kind, seed) for seed in range(3)], morse_data().positions
+        Potential(tuple(members), "zbl").save(tmp_path / "model.npz", {}, {})
+        loaded = Potential.load(tmp_path / "model.npz")
+        each = [member.predictor(False)(positions)[0] for member in members]
+        expected = np.mean(each, 0) + repulsion("zbl", NUMBERS, positions)[0]
+        np.testing.assert_array_equal(loaded.predict(positions, False)[0], expected)
+        np.testing.assert_allclose(loaded.uncertainty(positions), np.std(each, 0, ddof=1))
+
+
+@pytest.mark.parametrize("kind", ["schnet", "bernstein"])
+def test_adam_from_the_jacobian_takes_pytorchs_steps(kind):
+    problem = Problem(model_of(kind), morse_data(), 0.3, SurfaceProtocol(precision="float64"))
+    ours, theirs = JacobianEngine(problem), TorchEngine(problem)
+    for engine in (ours, theirs):
+        engine.advance(0, 8)
+    for name, expected in theirs.weights().items():
+        np.testing.assert_allclose(ours.weights()[name], expected, rtol=0, atol=1e-8)
+
+
+def test_a_pip_network_is_tanh_layers_on_its_polynomials():
+    model, data = model_of("pipnn"), morse_data()
+    net, w = model.architecture, {name: torch.tensor(x) for name, x in model.weights.items()}
+    values = Polynomials(NUMBERS, 2, 2.0, Pairs(data.positions).distances).values
+    x = torch.tensor((values - values.mean(0)) / values.std(0))
+    for index in range(len(net.layers) + 1):
+        x = torch.addmm(
+            w[f"layer{index}_bias"], x.tanh() if index else x, w[f"layer{index}_weight"]
+        )
+    expected = data.energies.mean() + data.energies.std() * x[:, 0].numpy()
+    np.testing.assert_allclose(model.predictor(False)(data.positions)[0], expected, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "degree", "count"),
+    # With the constant: partitions into three parts for A3, and the usual sizes of PIP bases.
+    [((1, 1, 1), 3, 7), ((1, 1, 17), 2, 7), ((1, 1, 1, 1), 4, 22), ((1, 1, 1, 1, 6), 4, 83)],
+)
+def test_there_are_as_many_polynomials_as_symmetry_allows(numbers, degree, count):
+    positions = np.random.default_rng(0).normal(size=(3, len(numbers), 3))
+    orders = [p for p in permutations(range(len(numbers))) if [numbers[i] for i in p] == [*numbers]]
+    first, *rest = (
+        Polynomials(numbers, degree, 2.0, Pairs(positions[:, p]).distances) for p in orders
+    )
+    assert first.values.shape == (3, count - 1)
+    for other in rest:
+        np.testing.assert_allclose(other.values, first.values, rtol=1e-13)
+
+
+@pytest.mark.parametrize("ridge", [0.0, 1e-3])
+def test_the_linear_fit_is_numpys_least_squares(ridge):
+    model, data = model_of("pip"), morse_data(700)
+    data = replace(data, energies=data.energies + np.random.default_rng(0).normal(0, 0.01, 700))
+    engine = DirectEngine(Problem(model, data, inf, SurfaceProtocol(), ridge=ridge))
+    engine.advance(0, 1)
+    design = model.predictor(False).jacobian(Pairs(data.positions).distances, None)
+    padded = np.vstack([design, np.sqrt(700 * ridge) * np.eye(design.shape[1])])
+    targets = np.pad(data.energies - model.mean_ev, (0, design.shape[1]))
+    expected = model.mean_ev + design @ np.linalg.lstsq(padded, targets)[0]
+    np.testing.assert_allclose(engine.predict(data.positions)[0], expected, rtol=0, atol=1e-9)
+
+
+def test_levenberg_marquardt_finds_minpacks_minimum():
+    t = np.linspace(0, 4, 30)
+    measured = 2 * np.exp(-1.3 * t) + np.random.default_rng(0).normal(0, 0.02, 30)
+
+    class Decay:
+        def residuals(self, p):
+            return p[0] * np.exp(-p[1] * t) - measured
+
+        def jacobian(self, p):
+            yield from np.split(np.exp(-p[1] * t)[:, None] * np.column_stack([t**0, -p[0] * t]), 3)
+
+    solver = Levenberg(Decay(), np.array([0.1, 5.0]))
+    for _ in range(200):
+        solver.iterate()
+    expected = least_squares(Decay().residuals, [1, 1], method="lm", xtol=1e-14, ftol=1e-14).x
+    assert solver.converged
+    assert solver.parameters == pytest.approx(expected, rel=1e-7)
+
+
+def test_the_repulsions_have_their_known_values():
+    from ase.units import Bohr
+
+    positions = np.array([[[0, 0, 0], [0, 0, 1.0]]])
+    assert repulsion("coulomb", (1, 17), positions)[0] == pytest.approx(17 * 27.211386)
+    assert repulsion("zbl", (1, 17), 1e-7 * positions)[0] == pytest.approx(
+        17 * 27.211386e7, rel=1e-4
+    )
+    x = Bohr / (0.46850 / (1 + 17**0.23))  # the screening length as it is usually given, in Å
+    screening = np.dot(
+        [0.1818, 0.5099, 0.2802, 0.02817], np.exp(-x * np.array([3.2, 0.9423, 0.4029, 0.2016]))
+    )
+    assert repulsion("zbl", (1, 17), positions)[0] == pytest.approx(
+        17 * 27.211386 * screening, rel=1e-3
+    )

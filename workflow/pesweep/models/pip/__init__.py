@@ -1,0 +1,1 @@
+"""A network, or a linear fit, on permutationally invariant polynomials (PIPs)."""
