@@ -17,3 +17,8 @@ surfaces:
   rho: [.inf, 0.1, 1] # .inf fits energies alone, as systems without forces always do
   partitions: 5
   steps: 200000
+
+  # Beside it, a small and short run of the recipe in accurate.yaml.
+  also:
+    - {model: pipnn, optimizer: lm, layers: 16x16, rho: 1}
+  iterations: 100

@@ -6,6 +6,7 @@ dependencies:
   - pydantic=2.14.1
   - pyyaml=6.0.3
   - conda=26.7.3
+  - pygments # for `snakemake --report`
   - pip
   - pip:
       - snakemake==9.27.1

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import psutil
 import yaml
+from filelock import FileLock
 
 ROOT = Path(__file__).parents[1]
 DRIVER = Path(os.environ.get("PESWEEP_DRIVER", ROOT / ".driver/bin"))
@@ -37,11 +38,12 @@ class Workspace:
 
     def __init__(self, folder, source=ROOT, profile="local", conda=False):
         self.folder, self.source, self.results = folder, source, folder / "results/test"
-        self.environment = dict(os.environ)
+        self.environment = {k: v for k, v in os.environ.items() if k != "OMP_NUM_THREADS"}
         folder.mkdir(parents=True, exist_ok=True)
         self.options = ["--profile", f"profiles/{profile}", *["-j2"] * (profile == "local")]
         if conda:
             self.environment["PATH"] = f"{DRIVER}:{os.environ['PATH']}"
+            self.environment["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache")
         else:
             settings = yaml.safe_load((source / f"profiles/{profile}/config.yaml").read_text())
             del settings["software-deployment-method"]
@@ -90,6 +92,10 @@ class Workspace:
 
     def run(self, *arguments, succeeds=True):
         return self.finish(self.start(*arguments), succeeds)
+
+    def build_environments(self):
+        with FileLock(ROOT / ".pytest_cache/conda.lock"):  # two at once would spoil each other's
+            self.run("--conda-create-envs-only")
 
     def has_nothing_to_do(self):
         return "Nothing to be done" in self.run("--dry-run")

@@ -74,8 +74,10 @@ def test_numbers_mean_what_they_look_like():
     assert parse_config({"surfaces": "null", "h2plus": {"lambdas": ["1"]}}).h2plus.lambdas == (1.0,)
 
 
-def test_the_default_file_holds_the_defaults():
-    assert read_config(ROOT / "config/config.yaml") == Config()
+def test_the_default_file_holds_the_defaults_and_one_more_grid():
+    settings = yaml.safe_load((ROOT / "config/config.yaml").read_text())
+    del settings["surfaces"]["also"]
+    assert parse_config(settings) == Config()
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("config/*.yaml")), ids=lambda path: path.name)

@@ -33,7 +33,9 @@ class Tags(HTMLParser):
 def test_both_studies_with_conda_on_a_scratch_path_with_spaces_and_accents(tmp_path):
     space = Workspace(tmp_path / "données de travail", conda=True)
     surfaces = {"rho": [0.1, float("inf")], "partitions": 3, "display_unit": "cm-1"}
-    space.configure({"lambdas": [0, 1, 10, 100]}, surfaces, torch_checks=True).run()
+    space.configure({"lambdas": [0, 1, 10, 100]}, surfaces, torch_checks=True)
+    space.build_environments()
+    space.run()
     assert space.has_nothing_to_do()
 
     verdict = json.loads((space.results / "h2plus/verdict.json").read_text())
@@ -167,6 +169,24 @@ def test_depth_is_an_axis_that_shares_the_main_cells(space):
         == main.query("steps == 100")["ratio"].tolist()
     )
     assert space.pesweep("summary").count("With deeper") == 4
+
+
+def test_only_gpu_fits_ask_for_a_gpu_and_its_environment(tmp_path):
+    space = Workspace(tmp_path, conda=True).configure(surfaces={"width": [8, 128]})
+    assert "cuda.yaml" not in space.run("--list-conda-envs")
+    space.configure(surfaces={"width": [8, 128], "device": "cuda"})
+    assert "cuda.yaml" in space.run("--list-conda-envs")
+    requests = re.findall(r"wildcards: (.*)\n.*resources: .*gpu=(\d)", space.run("--dry-run"))
+    assert {("width=128" in fit, gpus) for fit, gpus in requests} == {(True, "1"), (False, "0")}
+
+
+def test_a_failed_download_is_listed_until_the_config_changes(space):
+    space.configure(surfaces={"systems": {"ochco": {"local_copy": "absent.zip"}}})
+    assert "Cannot fetch absent.zip" in space.run("datasets", succeeds=False)
+    assert "cause: Cannot fetch absent.zip" in space.pesweep("status")
+    assert not list(space.results.glob("surfaces/ochco/*"))
+    space.configure(surfaces={"systems": ["h3"]}).run("datasets")
+    assert "Cannot fetch" not in space.pesweep("status")
 
 
 def test_the_campaign_fails_if_schnetpack_disagrees(space):

@@ -47,6 +47,7 @@ def test_divergence_is_a_failure_that_stops_no_other_and_withdraws_old_tables(sp
     assert status.count("cause: diverged") == 6
     assert not space.files(TABLES)
     assert not (space.results / "report.html").exists()
+    assert "not finished" in space.pesweep("summary")
 
 
 def test_a_truncated_cell_or_model_is_made_again(space):
@@ -91,6 +92,8 @@ def test_a_fit_survives_signals_and_a_killed_driver_to_the_bit(tmp_path, engine)
     driver = space.configure(surfaces=long_fit(engine, checkpoint_seconds=1e6)).start(target)
     log = space.results / "logs" / FIT.replace("/model.npz", ".log")
     wait_for(lambda: log.exists() and "of 10," not in (text := log.read_text()) and "step" in text)
+    threads = space.trainer().threads()
+    assert sum(thread.user_time > 0.05 for thread in threads) == 1  # the one that it was given
     space.trainer().terminate()
     assert "stopped by SIGTERM" in space.finish(driver, succeeds=False)
     assert space.checkpoint_step() > 0

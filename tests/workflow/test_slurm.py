@@ -50,7 +50,7 @@ def queue(space, *options):
 def test_the_tables_equal_a_local_runs(cluster, tmp_path):
     remote = Workspace(tmp_path / "sur la grappe é", profile="slurm", conda=True)
     on(cluster, remote, "slurm_partition=main").configure({}, {})
-    remote.run("--conda-create-envs-only")
+    remote.build_environments()
     remote.run("datasets")
     assert not queue(remote)
     remote.run()

@@ -1,6 +1,7 @@
 """The `pesweep` command."""
 
 import argparse
+import signal
 import sys
 from collections.abc import Sequence
 from contextlib import chdir
@@ -47,6 +48,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when piped into `head`
     options, here = _parser().parse_args(arguments), Path.cwd()
     found = sorted(path.parent.name for path in options.directory.glob("results/*/config.yaml"))
     if not found:

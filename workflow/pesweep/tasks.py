@@ -13,7 +13,7 @@ from pesweep.errors import PesweepError
 from pesweep.files import DamagedFileError, json_text, read_json, read_record, write_text
 
 State = Literal["done", "missing", "stale", "damaged"]
-UNFINISHED = "did not finish: it was killed, or is still running"
+UNFINISHED = "did not finish: it was killed, found the disk full, or is still running"
 
 
 def number_label(value: Any) -> str:
@@ -65,10 +65,10 @@ class Attempts:
             return record if record["fingerprint"] == task.fingerprint else None
         return None
 
-    def everything(self) -> Iterator[dict[str, Any]]:
+    def everything(self, since: float = 0.0) -> Iterator[dict[str, Any]]:
         for path in sorted(self.folder.rglob("[!.]*.json")):
             with suppress(DamagedFileError):
-                yield read_json(path)
+                yield from [read_json(path)] if path.stat().st_mtime >= since else []
 
     @contextmanager
     def making(self, task: Task, step: str) -> Iterator[None]:

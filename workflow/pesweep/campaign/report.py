@@ -3,6 +3,8 @@
 import json
 import platform
 from base64 import b64encode
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -53,6 +55,10 @@ def _figure(path: Path) -> dict[str, Any]:
         }
 
 
+def _figures(folder: Path, names: Iterable[str]) -> list[dict[str, Any]]:
+    return [_figure(folder / f"figures/{name}.png") for name in names]
+
+
 def _made_here(title: str, caption: str, rows: pd.DataFrame) -> dict[str, Any]:
     return _table(f"{title}\n\n{caption}\n\n{Table(title, caption, rows).markdown()}")
 
@@ -85,77 +91,86 @@ def _times(campaign: Campaign) -> dict[str, Any]:
     return _made_here("Job times", "The latest run of each, without queue waits.", rows)
 
 
-def render(campaign: Campaign, snakemake_version: str) -> str:
-    versions = {
-        "pesweep": __version__,
-        "python": platform.python_version(),
-        "snakemake": snakemake_version,
-    }
+@dataclass(frozen=True)
+class Section:
+    """A question and its answer. Its first table comes before its figures, and the rest after."""
+
+    id: str
+    title: str
+    question: str
+    answer: str
+    note: str
+    tables: list[dict[str, Any]]
+    figures: list[dict[str, Any]]
+
+
+def _h2plus_sections(plan: h2plus.H2PlusPlan) -> Iterator[Section]:
+    verdict, tables = read_json(plan.folder / "verdict.json"), _tables(plan.folder, h2plus.TABLES)
+    yield Section(
+        "h2plus",
+        "H₂⁺ force weights",
+        "Does a heavier force weight keep moving the 1/R crossover inwards?",
+        verdict_sentence(verdict),
+        plan.note(),
+        [tables[0], _gates(verdict), *tables[1:]],
+        _figures(plan.folder, h2plus.FIGURES),
+    )
+    if plan.config.convergence:
+        yield Section(
+            "depth",
+            "Training depth",
+            "Does the crossover stop moving as training goes on?",
+            " ".join(convergence_sentences(plan)),
+            plan.sample_note(),
+            _tables(plan.folder, h2plus.DEPTH_TABLES),
+            _figures(plan.folder, h2plus.DEPTH_FIGURES),
+        )
+
+
+def _surfaces_section(plan: surfaces.SurfacesPlan, rescore: dict[str, Any]) -> Section:
+    check = "No fit was checked against SchNetPack."
+    if rescore.get("largest_differences"):
+        check = (
+            f"SchNetPack repeats the chosen SchNet fits within {rescore['tolerance_mev']:g} meV."
+        )
+    return Section(
+        "surfaces",
+        "Reactive surfaces",
+        "Which of the SchNet paper's findings hold on shared partitions?",
+        findings_count(plan),
+        f"{plan.note()} {check}",
+        _tables(plan.folder, surfaces.TABLES),
+        _figures(plan.folder, plan.figures()),
+    )
+
+
+def _versions(campaign: Campaign, elsewhere: dict[str, str]) -> dict[str, Any]:
+    """`elsewhere` holds the versions of what runs in other environments."""
+    versions = {"pesweep": __version__, "python": platform.python_version()} | elsewhere
     versions |= {
         name: version(name) for name in ("numba", "numpy", "scipy", "pandas", "matplotlib")
     }
-    studies = []
-    if campaign.config.h2plus:
-        folder = campaign.h2plus.folder
-        verdict = read_json(folder / "verdict.json")
-        first, *rest = _tables(folder, h2plus.TABLES)
-        studies.append(
-            {
-                "id": "h2plus",
-                "title": "H₂⁺ force weights",
-                "question": "Does a heavier force weight keep moving the 1/R crossover inwards?",
-                "answer": verdict_sentence(verdict),
-                "note": campaign.h2plus.note(),
-                "headline": first,
-                "tables": [_gates(verdict), *rest],
-                "figures": [_figure(folder / f"figures/{name}.png") for name in h2plus.FIGURES],
-            }
-        )
-    if campaign.config.h2plus and campaign.config.h2plus.convergence:
-        first, *rest = _tables(folder, h2plus.DEPTH_TABLES)
-        studies.append(
-            {
-                "id": "depth",
-                "title": "Training depth",
-                "question": "Does the crossover stop moving as training goes on?",
-                "answer": " ".join(convergence_sentences(campaign.h2plus)),
-                "note": campaign.h2plus.sample_note(),
-                "headline": first,
-                "tables": rest,
-                "figures": [_figure(folder / f"figures/{n}.png") for n in h2plus.DEPTH_FIGURES],
-            }
-        )
-    if campaign.config.surfaces:
-        plan = campaign.surfaces
-        check = "The chosen fits were not checked against SchNetPack."
-        if campaign.config.torch_checks:
-            rescore = read_json(plan.folder / "rescore.json")
-            versions |= rescore["versions"]
-            check = f"SchNetPack repeats the chosen fits within {rescore['tolerance_mev']:g} meV."
-        first, *rest = _tables(plan.folder, surfaces.TABLES)
-        studies.append(
-            {
-                "id": "surfaces",
-                "title": "Reactive surfaces",
-                "question": "Which of the paper's findings hold on shared partitions?",
-                "answer": findings_count(plan),
-                "note": f"{plan.note()} {check}",
-                "headline": first,
-                "tables": rest,
-                "figures": [
-                    _figure(plan.folder / f"figures/{name}.png") for name in plan.figures()
-                ],
-            }
-        )
     for name, study in campaign.studies.items():
         versions |= {f"{name} fingerprint ({key})": value for key, value in study.sources().items()}
     rows = pd.DataFrame(versions.items(), columns=["what", "version"])
+    return _made_here("Versions", "The software and data behind these results.", rows)
+
+
+def render(campaign: Campaign, snakemake_version: str) -> str:
+    config, rescore = campaign.config, {}
+    sections = list(_h2plus_sections(campaign.h2plus)) if config.h2plus else []
+    if config.surfaces:
+        if config.torch_checks:
+            rescore = read_json(campaign.surfaces.folder / "rescore.json")
+        sections.append(_surfaces_section(campaign.surfaces, rescore))
     environment = Environment(loader=PackageLoader("pesweep.campaign", "."), autoescape=True)
     return environment.get_template("report.html").render(
-        name=campaign.config.name,
-        studies=studies,
-        config=campaign.config.to_yaml(),
-        versions=_made_here("Versions", "The software and data behind these results.", rows),
+        name=config.name,
+        studies=sections,
+        config=config.to_yaml(),
+        versions=_versions(
+            campaign, {"snakemake": snakemake_version} | rescore.get("versions", {})
+        ),
         times=_times(campaign),
         open_rows=OPEN_ROWS,
         most_rows=MOST_ROWS,

@@ -99,7 +99,7 @@ def survey(campaign: Campaign) -> dict[str, list[Entry]]:
     entries = {name: [_entry(task, attempts) for task in tasks] for name, tasks in groups.items()}
     other_failures = [
         Entry(Path(record["path"]), "failed", record["failure"], record["log"])
-        for record in attempts.everything()
+        for record in attempts.everything(since=campaign.config_path.stat().st_mtime)
         if record["failure"] and not record["fingerprint"]
     ]
     return entries | ({"other steps": other_failures} if other_failures else {})

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from pesweep.campaign.plan import Campaign
-from pesweep.errors import PesweepError
 from pesweep.files import read_json
 from pesweep.studies.h2plus.plan import H2PlusPlan
 from pesweep.studies.surfaces.plan import SurfacesPlan
@@ -70,9 +69,10 @@ def findings_count(plan: SurfacesPlan) -> str:
 
 
 def summary_lines(campaign: Campaign) -> Iterator[str]:
-    if not campaign.report_path.is_file():
-        raise PesweepError(f"{campaign.folder} is not finished; `pesweep status` says what is left")
     yield f"\nCampaign {campaign.config.name}"
+    if not campaign.report_path.is_file():
+        yield "It is not finished; `pesweep status` says what is left."
+        return
     if campaign.config.h2plus:
         yield from _h2plus_lines(campaign.h2plus)
     if campaign.config.surfaces:

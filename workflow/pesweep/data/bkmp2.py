@@ -19,6 +19,7 @@ import pandas as pd
 from scipy.optimize import minimize_scalar
 
 from pesweep.data.geometry import cartesian, relax_angle
+from pesweep.data.pairs import Pairs
 from pesweep.data.triatomic import FORCE_COLUMNS, draw
 from pesweep.errors import PesweepError
 from pesweep.files import atomic
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 
 PACKAGE, SOURCE = "chempotpy==1.0.7", "chempotpy/H3/H3_GEN_BKMP3_1996.f90"
 SHA256 = "e25a446acc703278bd57ef2be86a7f691e731e6d8716d7f6b29e743b2414eac6"
-FIRST, SECOND = [0, 0, 1], [1, 2, 2]
 CONTOUR_BONDS = np.arange(90, 601, 5) / 100
 COORDINATES = ["r1_bohr", "r2_bohr", "theta_rad"]
 
@@ -65,11 +65,9 @@ class Bkmp2:
         return energy.value * EV_PER_HARTREE - self._zero, [s * EV_PER_HARTREE for s in slopes]
 
     def __call__(self, positions: Floats) -> tuple[Floats, Floats]:
-        bonds = positions[:, FIRST] - positions[:, SECOND]
-        distances = np.linalg.norm(bonds, axis=-1)
-        energies, slopes = map(np.array, zip(*map(self._at, distances.tolist()), strict=True))
-        incidence = np.eye(3)[SECOND] - np.eye(3)[FIRST]
-        return energies, np.einsum("pa,fp,fpx->fax", incidence, slopes / distances, bonds)
+        pairs = Pairs(positions)
+        energies, slopes = zip(*map(self._at, pairs.distances.tolist()), strict=True)
+        return np.array(energies), pairs.forces(np.array(slopes))
 
 
 def write_tables(system: Triatomic, sobol: Path, relaxed_angle: Path) -> None:

@@ -17,7 +17,7 @@ KEPT = 2  # the newest, and one to fall back on
 
 
 class StoppedError(PesweepError):
-    """The job was told to end. Its other cells or fits should not start."""
+    """The job was told to end, and has saved its place."""
 
 
 class Checkpoints:

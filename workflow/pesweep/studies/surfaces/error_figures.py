@@ -4,6 +4,7 @@ from textwrap import fill
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from pesweep.analysis.figures import (
@@ -34,35 +35,29 @@ class ChosenFigures:
         setting = fill(describe(self.chosen[system][role]["setting"]), 40)
         return f"{self.plan.systems[system].title}: best {role}\n{setting}"
 
-    def energy_errors(self) -> Plot:
-        groups = read_scores(self.plan, "energy_errors").groupby(["system", "fit"], sort=False)
-        figure, all_axes = panels(len(groups))
-        scale, label = self.unit.per_mev, self.unit.label
+    def _scatter(self, table: str, x: str, y: str, x_label: str, per: str = "") -> Figure:
+        """A panel for each chosen fit, of errors `y` in meV against references `x` in eV."""
+        groups = read_scores(self.plan, table).groupby(["system", "fit"], sort=False)
+        figure, all_axes = panels(len(groups), size=(3.6, 3.0))
+        scale, unit = self.unit.per_mev, self.unit.label + per
         for axes, ((system, role), rows) in zip(all_axes, groups, strict=True):
             axes.axhline(0, color=GREY, linewidth=0.8)
-            axes.scatter(1000 * scale * rows["above_lowest_ev"], scale * rows["error_mev"], **DOTS)
+            axes.scatter(1000 * scale * rows[x], scale * rows[y], **DOTS)
             axes.set_title(self._title(system, role))
-            axes.set(
-                xlabel=f"energy above the lowest ({label})", ylabel=f"fit − reference ({label})"
-            )
+            axes.set(xlabel=f"{x_label} ({unit})", ylabel=f"fit − reference ({unit})")
             axes.locator_params("x", nbins=5)
+        return figure
+
+    def energy_errors(self) -> Plot:
+        figure = self._scatter(
+            "energy_errors", "above_lowest_ev", "error_mev", "energy above the lowest"
+        )
         caption = "The energy error at each test point, for the fits that validation picks."
         return Plot("Error against energy", caption, figure)
 
     def force_errors(self) -> Plot:
-        groups = read_scores(self.plan, "force_errors").groupby(["system", "fit"], sort=False)
-        figure, all_axes = panels(len(groups), size=(4.2, 3.2))
-        scale, label = self.unit.per_mev, f"{self.unit.label}/bohr"
-        for axes, ((system, role), rows) in zip(all_axes, groups, strict=True):
-            axes.axhline(0, color=GREY, linewidth=0.8)
-            axes.scatter(
-                1000 * scale * rows["reference_ev_bohr"], scale * rows["error_mev_bohr"], **DOTS
-            )
-            axes.set_title(self._title(system, role))
-            axes.set(
-                xlabel=f"reference force component ({label})", ylabel=f"fit − reference ({label})"
-            )
-            axes.locator_params("x", nbins=5)
+        columns = "reference_ev_bohr", "error_mev_bohr"
+        figure = self._scatter("force_errors", *columns, "reference force component", per="/bohr")
         caption = "The error of each Cartesian force component at each test point."
         return Plot("Error against force", caption, figure)
 
