@@ -1,4 +1,4 @@
-"""The memory and time that jobs ask a cluster for. `docs/cluster.md` gives the measurements."""
+"""The memory and time that jobs ask a cluster for. They rest on `docs/performance.md`."""
 
 import re
 import subprocess
@@ -97,8 +97,8 @@ def fit_need(plan: SurfacesPlan, fit: Fit) -> Need:
     work = frames / 32 * _schnet_work(fit, atoms) * (2 if protocol.precision == "float64" else 1)
     if engine == "numba":
         return Need(1e-5 * work * steps)
-    base_mb = CUDA_MB if config.device == "cuda" else TORCH_MB
-    step_seconds = 2e-3 * (1 + isfinite(fit.rho)) + 3e-5 * work
+    base_mb, overhead = (CUDA_MB, 1e-2) if config.device == "cuda" else (TORCH_MB, 2e-3)
+    step_seconds = overhead * (1 + isfinite(fit.rho)) + 3e-5 * work
     return Need(20 + step_seconds * steps, base_mb + ceil(20 * sqrt(work)))
 
 
