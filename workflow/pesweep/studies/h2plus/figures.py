@@ -5,9 +5,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator
 
-from pesweep.analysis.figures import BLUE, GREY, ORANGE, VERMILION, Plot, panels, shared_legend
+from pesweep.analysis.figures import (
+    BLUE,
+    GREY,
+    ORANGE,
+    VERMILION,
+    Plot,
+    label_logarithmic,
+    panels,
+    shared_legend,
+)
 from pesweep.analysis.tables import read_csv
 from pesweep.config.h2plus import H2Plus
 
@@ -69,9 +78,7 @@ def _draw_audit(axes: Axes, rows: pd.DataFrame, config: H2Plus) -> None:
     ends = zip(rows["lambda"], rows["cutoff_bohr"], strict=True)
     axes.set_xticks(rows.index, [f"{weight:g}\n{cutoff:.2f}" for weight, cutoff in ends])
     axes.set(xlabel="λ, and cutoff (bohr)", ylabel=RATIO_LABEL, yscale="log")
-    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axes.yaxis.set_minor_formatter(NullFormatter())
+    label_logarithmic(axes.yaxis)
 
 
 def _ratios(rows: pd.DataFrame) -> Plot:

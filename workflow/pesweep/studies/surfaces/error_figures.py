@@ -14,6 +14,7 @@ from pesweep.analysis.figures import (
     GREY,
     VERMILION,
     Plot,
+    label_logarithmic,
     panels,
     shared_legend,
 )
@@ -80,6 +81,7 @@ class ChosenFigures:
             axes.set(title=self.plan.systems[system].title, yscale="log")
             axes.set(xlabel=f"energy above the lowest ({label})", ylabel=f"test RMSE ({label})")
             axes.locator_params("x", nbins=5)
+            label_logarithmic(axes.yaxis)
         shared_legend(figure)
         return Plot("Errors by energy window", "The test RMSE in equal windows of energy.", figure)
 

@@ -5,11 +5,18 @@ from textwrap import fill
 
 import numpy as np
 import pandas as pd
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from pesweep.analysis.figures import COLOURS, DASHES, GREY, MARKERS, Plot, panels, shared_legend
+from pesweep.analysis.figures import (
+    COLOURS,
+    DASHES,
+    GREY,
+    MARKERS,
+    Plot,
+    label_logarithmic,
+    panels,
+    shared_legend,
+)
 from pesweep.analysis.tables import read_csv
 from pesweep.studies.surfaces.choice import axes_of, describe
 from pesweep.studies.surfaces.display import UNITS
@@ -45,15 +52,6 @@ def _style(setting: str) -> int:
     return [*ACTIVATIONS, None].index(activation)
 
 
-def _label_logarithmic(axis: Axis) -> None:
-    low, high = axis.get_view_interval()
-    decades = np.log10(high / low)
-    subs = (1,) if decades > 2.5 else (1, 2, 5) if decades > 0.8 else range(1, 10)
-    axis.set_major_locator(LogLocator(subs=subs))
-    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    axis.set_minor_formatter(NullFormatter())
-
-
 def _rmse(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
     unit, systems = UNITS[plan.config.display_unit], fits.groupby("system", sort=False)
     row = fits["method"] + ": " + fits["setting"].map(lambda name: describe(name, "activation"))
@@ -63,6 +61,7 @@ def _rmse(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
     for axes, (system, panel) in zip(all_axes, systems, strict=True):
         rows = panel.groupby(row, sort=False)
         for place, (_, group) in enumerate(rows):
+            axes.axhline(place + 0.5, color="0.9", linewidth=0.6)
             for setting, errors in group.groupby("setting", sort=False)["test_rmse_mev"]:
                 index, x = _style(setting), unit.per_mev * errors
                 y = place + 0.27 * (index - 1) * (index < len(ACTIVATIONS))
@@ -73,7 +72,7 @@ def _rmse(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
         axes.set_yticks(range(len(rows)), [fill(label, 42) for label, _ in rows], fontsize=8)
         axes.set(title=plan.systems[system].title, xscale="log", ylim=(len(rows) - 0.5, -0.5))
         axes.set_xlabel(f"test RMSE ({unit.label})")
-        _label_logarithmic(axes.xaxis)
+        label_logarithmic(axes.xaxis)
     axes.plot([], [], "|", color="black", markersize=8, label="median")
     shared_legend(figure)
     return Plot("Test energy RMSE", "Each marker is one partition.", figure)
@@ -98,7 +97,7 @@ def _learning_curves(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
             title=f"{plan.systems[system].title}, {method}, {loss}", xscale="log", yscale="log"
         )
         axes.set(xlabel="step", ylabel=f"validation RMSE ({unit.label})")
-        _label_logarithmic(axes.yaxis)
+        label_logarithmic(axes.yaxis)
     shared_legend(figure, columns=4)
     caption = (
         "The validation energy RMSE of the best weights so far: the median over partitions. "
