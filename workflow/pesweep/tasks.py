@@ -67,8 +67,9 @@ class Attempts:
 
     def everything(self, since: float = 0.0) -> Iterator[dict[str, Any]]:
         for path in sorted(self.folder.rglob("[!.]*.json")):
-            with suppress(DamagedFileError):
-                yield from [read_json(path)] if path.stat().st_mtime >= since else []
+            if path.stat().st_mtime >= since:
+                with suppress(DamagedFileError):
+                    yield read_json(path)
 
     @contextmanager
     def making(self, task: Task, step: str) -> Iterator[None]:

@@ -22,17 +22,15 @@ CURVE_POINTS = 100
 LARGE_FORCES = 0.95  # the quantile of |component| above which a force counts as large
 
 
-def errors_mev(path: Path, data: Dataset, weights: str = "weights") -> tuple[Floats, Floats | None]:
+def errors_mev(potential: Potential, data: Dataset) -> tuple[Floats, Floats | None]:
     """Fit minus reference, for energies and for forces where the data has them."""
-    energies, forces = Potential.load(path, weights).predict(
-        data.positions, data.forces is not None
-    )
+    energies, forces = potential.predict(data.positions, data.forces is not None)
     force_errors = None if forces is None or data.forces is None else 1000 * (forces - data.forces)
     return 1000 * (energies - data.energies), force_errors
 
 
-def _summary(prefix: str, path: Path, data: Dataset, weights: str = "weights") -> dict[str, float]:
-    energy, force = errors_mev(path, data, weights)
+def _summary(prefix: str, potential: Potential, data: Dataset) -> dict[str, float]:
+    energy, force = errors_mev(potential, data)
     summary = {
         "rmse_mev": np.sqrt(np.square(energy).mean()),
         "max_error_mev": abs(energy).max(),
@@ -51,16 +49,15 @@ def _summary(prefix: str, path: Path, data: Dataset, weights: str = "weights") -
 def _score(plan: SurfacesPlan, fit: Fit, data: Dataset) -> tuple[dict[str, Any], pd.DataFrame]:
     path, frames = plan.task(fit).require(), split(plan.config, fit, len(data))
     record, arrays = read_arrays(path)
+    potential, test = Potential.load(path), data[frames.test]
     row = plan.columns(fit) | {
         "best_step": max(member["best_step"] for member in record["histories"])
     }
     for name, members in frames._asdict().items():
-        row |= _summary(name, path, data[members])
-    half = _summary("half_test", path, data[frames.test], "half")
+        row |= _summary(name, potential, data[members])
+    half = _summary("half_test", Potential.load(path, "half"), test)
     row |= {name: half[name] for name in ("half_test_rmse_mev", "half_test_force_mae_mev_bohr")}
-    row["test_uncertainty_mev"] = (
-        1000 * Potential.load(path).uncertainty(data.positions[frames.test]).mean()
-    )
+    row["test_uncertainty_mev"] = 1000 * potential.uncertainty(test.positions).mean()
     return row | {"path": str(path)}, _learning_curve(arrays["curve/0"]).assign(path=str(path))
 
 
@@ -95,7 +92,7 @@ def score_system(plan: SurfacesPlan, name: str) -> None:
     for role, row in chosen_fits(fits).items():
         path, fit = Path(row["path"]), by_path[row["path"]]
         test = data[split(plan.config, fit, len(data)).test]
-        energy, force = errors_mev(path, test)
+        energy, force = errors_mev(Potential.load(path), test)
         columns = {"above_lowest_ev": test.energies - data.energies.min(), "error_mev": energy}
         parts["energy_errors"].append(pd.DataFrame(columns).assign(fit=role))
         if role.endswith(ENERGY_ONLY):
