@@ -1,16 +1,30 @@
-# A network on invariant polynomials, trained by Levenberg-Marquardt: one recipe for every system,
-# at the paper's training sizes and on its partitions. docs/results.md gives its errors.
+# One recipe for every system, at the paper's training sizes and on its partitions. It is also what
+# `pesweep fit` and `pesweep init --data` use. docs/results.md gives its errors.
 #   snakemake --profile profiles/local -j2 --configfile config/accurate.yaml
 name: accurate
 h2plus: null
 
 surfaces:
-  # The last two are downloaded. Without a network, give each `local_copy: path/to/the.zip`.
-  systems: {h3: {}, clh2: {}, ochco: {}, h2co: {}}
-  model: pipnn
-  optimizer: lm
-  degree: 3
-  layers: 20x20x20
-  rho: 1
+  systems:
+    h3: {}
+    clh2: {}
+    # These are downloaded. Without a network, give each `local_copy: path/to/the.zip`.
+    ochco: {}
+    ochco_grouped: {like: ochco, group_repeats: true} # partitions that do not leak
+    h2co: {}
   partitions: 5
-  iterations: 250
+
+  # The mean of two deep, narrow networks on invariant polynomials.
+  model: pipnn
+  degree: 3
+  decay_bohr: 2.5
+  layers: 12x24x24x24
+  members: 2
+  wall: 0.95
+
+  optimizer: lm
+  rho: 1
+  huber: 20
+  ridge: 2e-10
+  iterations: 500
+  patience: 150

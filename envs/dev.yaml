@@ -16,6 +16,8 @@ dependencies:
   - tabulate=0.10.0
   - jinja2=3.1.6
   - markdown-it-py=4.2.0
+  - loky=3.5.6
+  - threadpoolctl=3.7.0
   - pytorch-cpu=2.13.0
   - gfortran
   - pytest=9.1.1

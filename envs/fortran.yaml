@@ -7,5 +7,6 @@ dependencies:
   - pyyaml=6.0.3
   - scipy=1.18.1
   - pandas=3.0.6
+  - ase=3.29.0
   - gfortran
   - pip

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -27,6 +28,7 @@ SURFACES = {
     "rho": [0.1],
     "partitions": 1,
     "steps": 400,
+    "check": False,
 }
 
 
@@ -46,6 +48,7 @@ class Workspace:
             self.environment["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache")
         else:
             settings = yaml.safe_load((source / f"profiles/{profile}/config.yaml").read_text())
+            self.environment["PESWEEP_PYTHON"] = sys.executable
             del settings["software-deployment-method"]
             (folder / "profile").mkdir(exist_ok=True)
             (folder / "profile/config.yaml").write_text(yaml.safe_dump(settings))

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pesweep.campaign.plan import Campaign
 from pesweep.config.axes import AXES
 from pesweep.config.campaign import Config, parse_config, read_config
+from pesweep.config.systems import KINDS
 from pesweep.errors import PesweepError
 
 ROOT = Path(__file__).parents[2]
@@ -24,7 +25,26 @@ def parse(text):
     [
         ("h2plus: {lamdas: [1]}", "h2plus.lamdas: unknown key; did you mean lambdas?"),
         ("surface: {}", "surface: unknown key; did you mean surfaces?"),
-        ("surfaces: {systems: [h4]}", "surfaces.systems.h4: unknown key; the keys here are h3"),
+        ("surfaces: {systems: [h4]}", "surfaces.systems.h4: is not one of h3, clh2"),
+        (
+            "surfaces: {systems: {a: {file: x, energy_units: eV}}}",
+            "systems.a.energy_units: unknown key; did you mean energy_unit?",
+        ),
+        (
+            "surfaces: {systems: {a: {file: x, energy_unit: joule}}}",
+            "a.energy_unit: should be one of eV",
+        ),
+        (
+            "surfaces: {systems: {a: {file: x, train: 2.5}}}",
+            "a.train: should be a number of points",
+        ),
+        ("surfaces: {systems: {tables: {file: x}}}", "'tables' would name a folder"),
+        ("surfaces: {systems: {a;b: {file: x}}}", "'a;b' would name a folder"),
+        (
+            "surfaces: {systems: {a: {calculator: a.b, atoms: H3, "
+            "regions: [{first_bohr: [1, 2], points: 9}]}}}",
+            "regions[0] has 1 bonds, but 3 atoms need 2",
+        ),
         ("surfaces: {protocol: {adam: {x: 1}}}", "the keys here are beta1, beta2, epsilon"),
         ("h2plus: {steps: many}", "h2plus.steps: should be a valid integer"),
         ("h2plus: {steps: true}", "h2plus.steps: should be a number"),
@@ -121,11 +141,10 @@ def test_the_reference_lists_every_key_with_its_default():
     assert set(listed) - per_system == set(defaults)
     for key in set(listed) - per_system - {"surfaces.systems"}:
         assert yaml.safe_load(listed[key]) == defaults[key], key
-    systems = parse("surfaces: {systems: [h3, h2co]}").surfaces.systems.by_name().values()
     keys = {
         f"surfaces.systems.NAME.{key}"
-        for system in systems
-        for key in set(type(system).model_fields) - set(AXES)
+        for system in KINDS.values()
+        for key in set(system.model_fields) - set(AXES)
     }
     assert per_system == keys
 

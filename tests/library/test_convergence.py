@@ -48,7 +48,9 @@ def test_the_residuals_give_adams_loss_and_their_jacobian_its_differences():
     _, loss, _ = training.descend(PROTOCOL, task, 3.0, here, np.empty(0))
     assert (errors.residuals(here) ** 2).sum() == pytest.approx(loss, rel=1e-13)
     changes = [errors.residuals(here + h) - errors.residuals(here - h) for h in 1e-6 * np.eye(46)]
-    np.testing.assert_allclose(next(errors.jacobian(here)).T, np.array(changes) / 2e-6, atol=1e-8)
+    np.testing.assert_allclose(
+        next(errors.jacobian(here, 1))[1].T, np.array(changes) / 2e-6, atol=1e-8
+    )
 
 
 def test_levenberg_marquardt_goes_far_past_adam():

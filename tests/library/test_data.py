@@ -10,10 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesweep.config.systems import H2CO, H3, ClH2, Ochco
-from pesweep.data import bkmp2, triatomic, xyz
-from pesweep.data.geometry import cartesian, relax_angle, third_distance
+from pesweep.config.reading import Reading
+from pesweep.config.systems import H2CO, H3, ClH2, Ochco, Region
+from pesweep.data import bkmp2, triatomic
+from pesweep.data.geometry import cartesian, relax_angle
+from pesweep.data.pairs import Pairs
 from pesweep.data.partition import partition
+from pesweep.data.reading.labelled import read_labelled
+from pesweep.data.sampling import draw
 from pesweep.errors import PesweepError
 from pesweep.files import RESOURCES
 
@@ -83,7 +87,9 @@ def test_the_angle_relaxes_within_the_range_of_the_third_distance(first, second,
 
     (angle,), _ = relax_angle(spring, np.array([[first, second]]), (2.0, 12.0))
     expected = np.clip(wanted, max(2, abs(first - second)), min(12, first + second))
-    assert third_distance(np.array([first, second, angle])) == pytest.approx(expected, abs=0.012)
+    assert Pairs(cartesian(np.array([[first, second, angle]]))).distances[0, 2] == pytest.approx(
+        expected, abs=0.012
+    )
 
 
 @given(st.integers(0, 1000))
@@ -101,7 +107,7 @@ def test_the_qm22_archives_read_as_ase_reads_them(reference_data, tmp_path, syst
     from ase import io, units
 
     path = reference_data / f"qm22/{name}.zip"
-    data = xyz.read_archive(path, system.numbers)
+    data = read_labelled(path, Reading(energy_unit="hartree")).data
     extracted = Path(zipfile.ZipFile(path).extract(f"{name}.xyz", tmp_path))
     last, comment = (
         io.read(extracted, -1, "xyz"),
@@ -112,16 +118,27 @@ def test_the_qm22_archives_read_as_ase_reads_them(reference_data, tmp_path, syst
     assert data.energies[-1] == pytest.approx(float(comment) * units.Hartree, rel=1e-7)
 
 
-@pytest.mark.parametrize(
-    ("second_frame", "message"),
-    [
-        ("2\n-1\nH 0 0 0\n", "frame 1 is incomplete"),
-        ("2\nnan\nH 0 0 0\nH 0 0 1\n", r"line 6 \(frame 1\): expected '<number>'"),
-        ("2\n-1\nH 0 0 0\nO 0 0 1\n", r"line 8 \(frame 1\): expected 'H <number>"),
-    ],
-)
-def test_a_bad_archive_names_the_line(tmp_path, second_frame, message):
-    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
-        archive.writestr("a.xyz", "2\n-1\nH 0 0 0\nH 0 0 1\n" + second_frame)
-    with pytest.raises(PesweepError, match=message):
-        xyz.read_archive(tmp_path / "a.zip", (1, 1))
+@given(st.lists(st.integers(0, 40), min_size=30, max_size=200), st.integers(0, 99))
+def test_a_partition_keeps_groups_together(groups, index):
+    groups = np.array([*groups, 41, 42, 43])
+    parts = partition(len(groups), 0.6, 0.2, 0, index, groups)
+    assert sorted(np.concatenate(parts)) == list(range(len(groups)))
+    assert all(map(len, parts))
+    assert sum(len(set(groups[part])) for part in parts) == len(set(groups))
+    assert abs(len(parts.train) - 0.6 * len(groups)) <= 2 * np.bincount(groups).max()
+
+
+def test_sampled_coordinates_are_the_bonds_and_angles_that_ase_measures():
+    from ase import Atoms
+
+    spans = {"first_bohr": (1, 2), "second_bohr": (2, 3), "further_bohr": [(3, 4), (4, 5)]}
+    _, coordinates = draw([Region(points=20, angle_degrees=(60, 150), **spans)])
+    for row, positions in zip(coordinates, cartesian(coordinates, (0, 1, 0, 2)), strict=True):
+        atoms = Atoms("H5", positions)
+        bonds = [atoms.get_distance(*pair) for pair in [(0, 1), (1, 2), (0, 3), (2, 4)]]
+        angles = [atoms.get_angle(*three) for three in [(0, 1, 2), (1, 0, 3), (1, 2, 4)]]
+        assert bonds == pytest.approx(row[[0, 1, 3, 6]])
+        assert angles == pytest.approx(np.degrees(row[[2, 4, 7]]))
+        assert np.floor(bonds).tolist() == [1, 2, 3, 4] and 60 <= min(angles) <= max(angles) <= 150
+    diatomic = draw([Region(points=5, first_bohr=(1, 2))])[1]
+    np.testing.assert_allclose(Pairs(cartesian(diatomic)).distances, diatomic)

@@ -12,15 +12,14 @@ from hypothesis import strategies as st
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
+from molecules import KINDS, NUMBERS, model_of, morse_data, potential_of
 from pesweep.config.surfaces import SurfaceProtocol
-from pesweep.data.dataset import Dataset
 from pesweep.data.pairs import Pairs
 from pesweep.errors import PesweepError
-from pesweep.models.pip.polynomials import Polynomials
+from pesweep.models.domain import Domain
+from pesweep.models.pip.polynomials import orbits
 from pesweep.models.potential import Potential
 from pesweep.models.repulsion import repulsion
-from pesweep.studies.surfaces.fit import Fit
-from pesweep.studies.surfaces.fitting import untrained
 from pesweep.training.engine import Problem
 from pesweep.training.jacobian_engine import JacobianEngine
 from pesweep.training.least_squares_engine import DirectEngine, LevenbergEngine
@@ -28,28 +27,10 @@ from pesweep.training.levenberg import Levenberg
 from pesweep.training.residuals import Residuals
 from pesweep.training.torch_engine import TorchEngine
 
-SCHNET = {"model": "schnet", "activation": "swish", "blocks": 2, "width": 4}
-KINDS = {
-    "schnet": SCHNET,
-    "bernstein": SCHNET | {"basis_size": 6, "decay_bohr": 2.0, "activation": "softplus"},
-    "pipnn": {"model": "pipnn", "degree": 2, "layers": "5x4x3", "decay_bohr": 2.0},
-    "pip": {"model": "pip", "degree": 3, "decay_bohr": 2.0},
-}
-NUMBERS = (1, 6, 1, 8)
 
-
-def morse_data(count=90):
-    positions = np.random.default_rng(0).normal(0, 0.3, (count, 4, 3)) + 1.5 * np.eye(4, 3)
-    pairs = Pairs(positions)
-    y = np.exp(1 - pairs.distances / 2)
-    return Dataset(NUMBERS, positions, (y * y - 2 * y).sum(1) - 3111, pairs.forces(y - y * y))
-
-
-def model_of(kind, seed=0):
-    fit = Fit(system="test", rho=1.0, partition=0, **KINDS[kind])
-    model = untrained(SurfaceProtocol(), fit, morse_data())
-    noise = np.random.default_rng(seed).normal(0, 0.2, len(model.parameters()))
-    return model.with_parameters(model.parameters() + noise)
+def polynomials(numbers, degree, positions):
+    powers, average = orbits(numbers, degree)
+    return np.prod(np.exp(-Pairs(positions).distances[:, None] / 2) ** powers, -1) @ average
 
 
 @pytest.fixture(params=KINDS, scope="module")
@@ -59,11 +40,11 @@ def model(request):
 
 @pytest.mark.parametrize("subtract", ["none", "coulomb", "zbl"])
 def test_forces_are_the_slope_of_the_energy(model, subtract):
-    potential = Potential((replace(model, mean_ev=0.0),), subtract)
-    position, nudges = morse_data().positions[:1], 1e-5 * np.eye(12).reshape(12, 4, 3)
+    potential = Potential((replace(model, mean_ev=0.0),), subtract, Domain.of(morse_data()), 0.9)
+    position, nudges = 0.45 * morse_data().positions[:1], 1e-5 * np.eye(12).reshape(12, 4, 3)
     ahead, behind = (potential.predict(position + s * nudges, False)[0] for s in (1, -1))
     forces = potential.predict(position, True)[1].ravel()
-    np.testing.assert_allclose(forces, (behind - ahead) / 2e-5, rtol=1e-7, atol=1e-7)
+    np.testing.assert_allclose(forces, (behind - ahead) / 2e-5, rtol=1e-6, atol=1e-6)
 
 
 @given(seed=st.integers(0, 2**32 - 1))
@@ -92,7 +73,12 @@ def test_residuals_give_the_loss_and_their_jacobian_its_differences(model, rho):
     if rho < inf:
         losses = rho * losses + ((forces - data.forces) ** 2).sum((1, 2)) / 4
     assert (problem.residuals(here) ** 2).sum() == pytest.approx((emphasis * losses).mean())
-    jacobian = np.vstack(list(problem.jacobian(here)))
+    weights = np.random.default_rng(2).choice([0, 0.5, 2], problem.labels.size)
+    jacobian = np.vstack([block for _, block in problem.jacobian(here, 0 * weights + 1)])
+    rows, blocks = map(np.concatenate, zip(*problem.jacobian(here, weights), strict=True))
+    np.testing.assert_array_equal(rows, np.flatnonzero(weights))
+    np.testing.assert_allclose(blocks, (weights[:, None] * jacobian)[rows], atol=1e-13)
+    np.testing.assert_allclose(problem.pull_back(here, weights), weights @ jacobian, atol=1e-11)
     for direction in np.random.default_rng(1).normal(0, 1e-5, (5, len(here))):
         change = (problem.residuals(here + direction) - problem.residuals(here - direction)) / 2
         np.testing.assert_allclose(jacobian @ direction, change, rtol=1e-5, atol=1e-11)
@@ -112,12 +98,14 @@ def test_levenberg_marquardt_fits_energies_and_forces(model):
 def test_a_saved_mean_of_models_predicts_as_before(tmp_path):
     for kind in KINDS:
         members, positions = [model_of(kind, seed) for seed in range(3)], morse_data().positions
-        Potential(tuple(members), "zbl").save(tmp_path / "model.npz", {}, {})
+        potential_of(kind, 3, "zbl").save(tmp_path / "model.npz", {}, {})
         loaded = Potential.load(tmp_path / "model.npz")
         each = [member.predictor(False)(positions)[0] for member in members]
-        expected = np.mean(each, 0) + repulsion("zbl", NUMBERS, positions)[0]
-        np.testing.assert_array_equal(loaded.predict(positions, False)[0], expected)
-        np.testing.assert_allclose(loaded.uncertainty(positions), np.std(each, 0, ddof=1))
+        expected = np.mean(each, 0) + repulsion("zbl", NUMBERS, Pairs(positions).distances)[0]
+        np.testing.assert_allclose(loaded.predict(positions, False)[0], expected, rtol=1e-15)
+        np.testing.assert_allclose(
+            loaded.uncertainty(positions), np.std(each, 0, ddof=1), atol=1e-11
+        )
 
 
 @pytest.mark.parametrize("kind", ["schnet", "bernstein"])
@@ -133,8 +121,11 @@ def test_adam_from_the_jacobian_takes_pytorchs_steps(kind):
 def test_a_pip_network_is_tanh_layers_on_its_polynomials():
     model, data = model_of("pipnn"), morse_data()
     net, w = model.architecture, {name: torch.tensor(x) for name, x in model.weights.items()}
-    values = Polynomials(NUMBERS, 2, 2.0, Pairs(data.positions).distances).values
-    x = torch.tensor((values - values.mean(0)) / values.std(0))
+    values = polynomials(NUMBERS, 2, data.positions)
+    mixing = np.reshape(net.mixing, (values.shape[1], -1))
+    x = torch.tensor((values - values.mean(0)) / values.std(0) @ mixing)
+    covariance = np.cov(x.T)
+    np.testing.assert_allclose(covariance, np.diag(np.diag(covariance)), atol=1e-10)
     for index in range(len(net.layers) + 1):
         x = torch.addmm(
             w[f"layer{index}_bias"], x.tanh() if index else x, w[f"layer{index}_weight"]
@@ -151,12 +142,10 @@ def test_a_pip_network_is_tanh_layers_on_its_polynomials():
 def test_there_are_as_many_polynomials_as_symmetry_allows(numbers, degree, count):
     positions = np.random.default_rng(0).normal(size=(3, len(numbers), 3))
     orders = [p for p in permutations(range(len(numbers))) if [numbers[i] for i in p] == [*numbers]]
-    first, *rest = (
-        Polynomials(numbers, degree, 2.0, Pairs(positions[:, p]).distances) for p in orders
-    )
-    assert first.values.shape == (3, count - 1)
+    first, *rest = (polynomials(numbers, degree, positions[:, p]) for p in orders)
+    assert first.shape == (3, count - 1)
     for other in rest:
-        np.testing.assert_allclose(other.values, first.values, rtol=1e-13)
+        np.testing.assert_allclose(other, first, rtol=1e-13)
 
 
 @pytest.mark.parametrize("ridge", [0.0, 1e-3])
@@ -165,44 +154,65 @@ def test_the_linear_fit_is_numpys_least_squares(ridge):
     data = replace(data, energies=data.energies + np.random.default_rng(0).normal(0, 0.01, 700))
     engine = DirectEngine(Problem(model, data, inf, SurfaceProtocol(), ridge=ridge))
     engine.advance(0, 1)
-    design = model.predictor(False).jacobian(Pairs(data.positions).distances, None)
+    inputs = model.architecture.encode(Pairs(data.positions).distances).values
+    design = model.scale_ev * np.column_stack([inputs, np.ones(700)])
     padded = np.vstack([design, np.sqrt(700 * ridge) * np.eye(design.shape[1])])
     targets = np.pad(data.energies - model.mean_ev, (0, design.shape[1]))
     expected = model.mean_ev + design @ np.linalg.lstsq(padded, targets)[0]
     np.testing.assert_allclose(engine.predict(data.positions)[0], expected, rtol=0, atol=1e-9)
 
 
-def test_levenberg_marquardt_finds_minpacks_minimum():
-    t = np.linspace(0, 4, 30)
-    measured = 2 * np.exp(-1.3 * t) + np.random.default_rng(0).normal(0, 0.02, 30)
+class Decay:
+    def __init__(self, points, outliers=0):
+        self.t = np.linspace(0, 4, points)
+        self.measured = 2 * np.exp(-1.3 * self.t) + np.random.default_rng(0).normal(0, 0.02, points)
+        self.measured[3 : 3 + outliers] += 3
 
-    class Decay:
-        def residuals(self, p):
-            return p[0] * np.exp(-p[1] * t) - measured
+    def residuals(self, p):
+        return p[0] * np.exp(-p[1] * self.t) - self.measured
 
-        def jacobian(self, p):
-            yield from np.split(np.exp(-p[1] * t)[:, None] * np.column_stack([t**0, -p[0] * t]), 3)
+    def pull_back(self, p, vector):
+        return next(self.jacobian(p, vector))[1].sum(0)
 
-    solver = Levenberg(Decay(), np.array([0.1, 5.0]))
-    for _ in range(200):
+    def jacobian(self, p, weights):
+        rows = (weights * np.exp(-p[1] * self.t))[:, None] * np.c_[self.t**0, -p[0] * self.t]
+        yield np.arange(len(rows)), rows
+
+
+@pytest.mark.parametrize(("sample", "huber"), [(inf, inf), (30, inf), (inf, 3), (30, 3)])
+def test_levenberg_marquardt_finds_scipys_minimum(sample, huber):
+    problem = Decay(300, outliers=4)
+    solver = Levenberg(problem, np.array([0.1, 5.0]), huber=huber, sample=sample)
+    for _ in range(300):
         solver.iterate()
-    expected = least_squares(Decay().residuals, [1, 1], method="lm", xtol=1e-14, ftol=1e-14).x
+    loss = {"loss": "soft_l1", "f_scale": huber * np.median(abs(solver.residuals))}
+    tight = dict.fromkeys(["xtol", "ftol", "gtol"], 1e-15)
+    expected = least_squares(problem.residuals, [1, 1], **tight, **loss if huber < inf else {}).x
     assert solver.converged
-    assert solver.parameters == pytest.approx(expected, rel=1e-7)
+    assert solver.parameters == pytest.approx(expected, rel=1e-6)
+    assert solver.chances.sum() == pytest.approx(min(sample, 300))
+    assert (abs(solver.parameters - [2, 1.3]).max() < 0.05) == (huber < inf)
+
+
+def test_the_wall_leaves_the_training_range_alone_and_closes_what_lies_within():
+    bare, walled, data = potential_of("pipnn"), potential_of("pipnn", wall=0.95), morse_data()
+    np.testing.assert_equal(*(p.predict(data.positions, True) for p in (bare, walled)))
+    squeezed = 0.6 * bare.domain.pair_range()[:1]
+    assert walled.at_distances(squeezed, False)[0] > data.energies.max() + 10
 
 
 def test_the_repulsions_have_their_known_values():
     from ase.units import Bohr
 
-    positions = np.array([[[0, 0, 0], [0, 0, 1.0]]])
-    assert repulsion("coulomb", (1, 17), positions)[0] == pytest.approx(17 * 27.211386)
-    assert repulsion("zbl", (1, 17), 1e-7 * positions)[0] == pytest.approx(
+    distances = np.ones((1, 1))
+    assert repulsion("coulomb", (1, 17), distances)[0] == pytest.approx(17 * 27.211386)
+    assert repulsion("zbl", (1, 17), 1e-7 * distances)[0] == pytest.approx(
         17 * 27.211386e7, rel=1e-4
     )
     x = Bohr / (0.46850 / (1 + 17**0.23))  # the screening length as it is usually given, in Å
     screening = np.dot(
         [0.1818, 0.5099, 0.2802, 0.02817], np.exp(-x * np.array([3.2, 0.9423, 0.4029, 0.2016]))
     )
-    assert repulsion("zbl", (1, 17), positions)[0] == pytest.approx(
+    assert repulsion("zbl", (1, 17), distances)[0] == pytest.approx(
         17 * 27.211386 * screening, rel=1e-3
     )

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 
 from pesweep.config.surfaces import SurfaceProtocol, Surfaces
 from pesweep.data.dataset import Dataset
+from pesweep.data.pairs import from_distances
 from pesweep.files import read_arrays
 from pesweep.models.repulsion import repulsion
 from pesweep.studies.surfaces.fit import Fit
@@ -41,7 +43,7 @@ ENGINES = [
     (TorchEngine, FIT),
     pytest.param(on_a_gpu, FIT, marks=NO_GPU),
     (JacobianEngine, NETWORK),
-    (LevenbergEngine, replace(NETWORK, optimizer="lm")),
+    (LevenbergEngine, replace(NETWORK, optimizer="lm", huber=5.0)),
 ]
 
 
@@ -56,6 +58,10 @@ def config(steps, **protocol):
     return Surfaces(
         systems=systems, steps=steps, iterations=steps, protocol={"validate_every": 10} | protocol
     )
+
+
+def parts(data):
+    return tuple(data[part] for part in split(config(2), FIT, data)[:2])
 
 
 class Interrupting(Progress):
@@ -74,7 +80,7 @@ def train(
 ):
     checkpoints = Checkpoints(folder, key, seconds)
     settings = config(steps, **protocol)
-    return fit_potential(settings, fit, springs(), engine, checkpoints, Interrupting(stop))
+    return fit_potential(settings, fit, parts(springs()), engine, checkpoints, Interrupting(stop))
 
 
 def assert_same(first, second):
@@ -123,7 +129,7 @@ def test_the_weights_of_lowest_validation_loss_are_kept(tmp_path):
     potential, (history,) = train(tmp_path, steps=3000, rate=0.02)
     steps, losses, _ = np.transpose(history.curve)
     assert history.best_step == steps[losses.argmin()] < 3000
-    data = springs()[split(config(3000), FIT, 300).validation]
+    data = springs()[split(config(3000), FIT, springs()).validation]
     energies, forces = potential.predict(data.positions, True)
     loss = np.mean(
         0.1 * (energies - data.energies) ** 2 + ((forces - data.forces) ** 2).sum((1, 2)) / 3
@@ -164,11 +170,13 @@ def test_members_start_apart_and_the_first_is_the_lone_fit(tmp_path):
 
 def test_a_subtracted_repulsion_is_put_back(tmp_path):
     data, fit = springs(), replace(NETWORK, optimizer="lm", subtract="coulomb")
-    energies, forces = repulsion("coulomb", data.numbers, data.positions)
+    energies, forces = from_distances(
+        partial(repulsion, "coulomb", (1, 1, 1)), 3, data.positions, True
+    )
     walled = replace(data, energies=data.energies + energies, forces=data.forces + forces)
     arguments = LevenbergEngine, Checkpoints(tmp_path, "a", 1e9), Progress("test")
-    with_wall, _ = fit_potential(config(5), fit, walled, *arguments)
-    without, _ = fit_potential(config(5), replace(fit, subtract="none"), data, *arguments)
+    with_wall, _ = fit_potential(config(5), fit, parts(walled), *arguments)
+    without, _ = fit_potential(config(5), replace(fit, subtract="none"), parts(data), *arguments)
     found, smooth = (potential.predict(data.positions, True) for potential in (with_wall, without))
     np.testing.assert_allclose(found[0], smooth[0] + energies, rtol=0, atol=1e-7)
     np.testing.assert_allclose(found[1], smooth[1] + forces, rtol=0, atol=1e-7)
@@ -185,5 +193,20 @@ def test_emphasis_favours_low_energies(tmp_path):
 
 
 def test_a_smaller_training_set_keeps_the_held_out_points():
-    whole, part = (split(config(2), replace(FIT, train_size=n), 300) for n in (None, 50))
+    whole, part = (split(config(2), replace(FIT, train_size=n), springs()) for n in (None, 50))
     np.testing.assert_equal(part, (whole.train[:50], whole.validation, whole.test))
+
+
+def test_patience_and_minutes_each_end_a_fit_early(tmp_path):
+    noisy = replace(springs(), energies=np.random.default_rng(1).normal(size=300))
+    fit, helpers = (
+        replace(NETWORK, optimizer="lm", members=2),
+        (Checkpoints(tmp_path, "a", 1e9), Progress("")),
+    )
+
+    def histories(**limit):
+        settings = config(100_000).model_copy(update=limit)
+        return fit_potential(settings, fit, parts(noisy), LevenbergEngine, *helpers)[1]
+
+    assert [(h.step - h.best_step, h.seconds) for h in histories(patience=7)] == [(7, 0)] * 2
+    assert all(h.seconds >= 0.06 and h.half and h.step < 100_000 for h in histories(minutes=0.002))

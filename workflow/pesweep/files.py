@@ -8,19 +8,36 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pesweep.errors import PesweepError
 
-RESOURCES = Path(__file__).parents[2] / "resources"
+PACKAGE = Path(__file__).parent
+# The workflow, configs and resources: inside an installed package, or around it in a checkout.
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
+RESOURCES = SHIPPED / "resources"
 FORMAT = 1
+MOST_BYTES = 2**30
+DAMAGE = ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error
 
 
 class DamagedFileError(PesweepError):
     pass
+
+
+class TooLargeError(PesweepError):
+    def __init__(self) -> None:
+        super().__init__(f"it holds more than the limit of {MOST_BYTES // 2**30} GiB, unpacked")
+
+
+def check_unpacked_size(archive: Path | IO[bytes]) -> None:
+    """A zip file gives no more than its directory says, so this is quick and cannot be cheated."""
+    with zipfile.ZipFile(archive) as opened:
+        if sum(member.file_size for member in opened.infolist()) > MOST_BYTES:
+            raise TooLargeError
 
 
 @contextmanager
@@ -58,12 +75,14 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def write_arrays(path: Path, record: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
     """An `.npz` file of `arrays`, with `record` as JSON text in the array named `json`."""
-    with atomic(path) as temporary:
-        np.savez(temporary, allow_pickle=False, json=json_text(record).encode(), **arrays)
+    with atomic(path) as temporary, temporary.open("wb") as file:  # given a name, it adds a suffix
+        np.savez(file, allow_pickle=False, json=json_text(record).encode(), **arrays)
 
 
 def read_arrays(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     with _reading(path), path.open("rb") as file:
+        check_unpacked_size(file)
+        file.seek(0)
         arrays = dict(np.load(file, allow_pickle=False))
         return _checked(path, json.loads(arrays.pop("json").item())), arrays
 
@@ -87,7 +106,7 @@ def under(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (*DAMAGE, TooLargeError) as error:
         raise DamagedFileError(f"{path} is damaged: {error}") from error
 
 

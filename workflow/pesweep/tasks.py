@@ -94,6 +94,7 @@ class Attempts:
         finally:
             began, self._clock = self._clock, time.monotonic()
             record |= {"seconds": record["seconds"] + self._clock - began, "peak_mb": _peak_mb()}
+            record["cpu_seconds"] = time.process_time()  # of the whole job so far
             write_text(self._path(task.path), json_text(record), durable=False)
 
 

@@ -5,7 +5,9 @@ import re
 import uuid
 
 from platformdirs import user_cache_path
+from snakemake.settings.types import DeploymentMethod
 
+from pesweep.campaign.own_data import completed
 from pesweep.campaign.plan import Campaign
 from pesweep.campaign.status import record_command
 from pesweep.config.campaign import parse_config, refuse_repeated_keys
@@ -33,7 +35,7 @@ def load_campaign():
         raise PesweepError("--no-hooks would leave jobs with the settings of an earlier run")
     for path in workflow.configfiles:
         refuse_repeated_keys(Path(path))
-    campaign = Campaign(parse_config(config, ORIGIN))
+    campaign = Campaign(completed(parse_config(config, ORIGIN), ORIGIN))
     campaign.check_owner(ORIGIN)
     for study in campaign.studies.values():
         study.sources()  # a missing data file stops the run here
@@ -79,10 +81,14 @@ if not (
 RESULTS = str(campaign.folder)
 LOGS = f"{RESULTS}/logs"
 KERNELS = os.environ.get("PESWEEP_CACHE", ".snakemake/kernels")
+# Without conda, jobs run in the Python that Snakemake is installed in, whether or not it is active.
+PYTHON = os.environ.get("PESWEEP_PYTHON", sys.executable)
+if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+    PYTHON = "python"
 # Rules run `job NAME LOG OUTPUTS`: the function of that name in `pesweep/campaign/jobs.py`.
 PREAMBLE = f"""set -euo pipefail
 export PYTHONPATH={shlex.quote(str(LIBRARY))} PYTHONNOUSERSITE=1
 export PESWEEP_CACHE={shlex.quote(KERNELS)}
-job() {{ exec python -m pesweep.campaign.jobs "$@" 2> "$2"; }}
+job() {{ exec {shlex.quote(PYTHON)} -m pesweep.campaign.jobs "$@" 2> "$2"; }}
 """
 shell.prefix(PREAMBLE.replace("{", "{{").replace("}", "}}"))

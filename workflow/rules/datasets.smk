@@ -1,4 +1,4 @@
-# Each system's points: fetched or labelled, then filtered.
+# Each system's points: fetched, labelled or read, then audited and filtered.
 
 surfaces = campaign.surfaces
 SURFACES = str(surfaces.folder)
@@ -28,25 +28,42 @@ rule fetch_archive:
 # On the login node too: it takes seconds, and downloads the package that holds the Fortran.
 rule label_h3:
     output:
-        f"{SURFACES}/h3/bkmp2_sobol.csv.gz",
-        f"{SURFACES}/h3/bkmp2_relaxed_angle.csv.gz",
+        f"{SURFACES}/{{system}}/bkmp2_sobol.csv.gz",
+        f"{SURFACES}/{{system}}/bkmp2_relaxed_angle.csv.gz",
     log:
-        f"{LOGS}/surfaces/h3/bkmp2.log",
+        f"{LOGS}/surfaces/{{system}}/bkmp2.log",
     localrule: True
     conda:
         ENVS / "fortran.yaml"
     params:
-        points=lambda _: surfaces.systems["h3"].source(),
+        points=lambda w: surfaces.systems[w.system].source(),
         code=code("data.bkmp2"),
     shell:
         "job label_h3 {log:q} {output:q}"
+
+
+rule label_points:
+    input:
+        unless(lambda w: surfaces.batches[w.system][int(w.batch)].done()),
+    output:
+        update(f"{SURFACES}/{{system}}/labels/batch={{batch}}.npz"),
+    log:
+        f"{LOGS}/surfaces/{{system}}/labels/batch={{batch}}.log",
+    conda:
+        lambda w: Path(surfaces.systems[w.system].environment or ENVS / "core.yaml").resolve()
+    threads: 1
+    resources:
+        runtime=runtime(lambda w: needs.labelling_need(surfaces, w.system)),
+        mem_mb=memory(lambda w: needs.labelling_need(surfaces, w.system)),
+    shell:
+        "job label_points {log:q} {output:q}"
 
 
 rule build_dataset:
     input:
         unless(
             lambda w: surfaces.datasets[w.system].done(),
-            needs=lambda w: [surfaces.source_path(w.system)],
+            needs=lambda w: surfaces.source_paths(w.system),
         ),
     output:
         update(f"{SURFACES}/{{system}}/dataset.npz"),

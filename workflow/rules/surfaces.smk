@@ -1,4 +1,4 @@
-# The SchNet study: one job a fit, then scores, tables and figures.
+# Surfaces: one job a fit, then scores, checks, tables and figures.
 
 from pesweep.files import RESOURCES
 from pesweep.studies.surfaces import plan as surfaces_files
@@ -48,6 +48,26 @@ rule score_system:
         "job score_system {log:q} {output:q}"
 
 
+rule check_system:
+    input:
+        surfaces.scores_path("{system}", "fits"),
+    output:
+        surfaces.check_folder("{system}") / "check.json",
+        surfaces.check_folder("{system}") / "doubtful.extxyz",
+    log:
+        f"{LOGS}/surfaces/{{system}}/check.log",
+    conda:
+        ENVS / "core.yaml"
+    threads: 1
+    resources:
+        runtime=runtime(lambda w: needs.checking_need(surfaces, w.system)),
+        mem_mb=memory(lambda w: needs.checking_need(surfaces, w.system)),
+    params:
+        code=code("studies.surfaces.checks"),
+    shell:
+        "job check_system {log:q} {output:q}"
+
+
 rule rescore_fits:
     input:
         [surfaces.chosen_path(system) for system in surfaces.systems],
@@ -70,7 +90,8 @@ rule rescore_fits:
 rule tabulate_surfaces:
     input:
         expand(rules.score_system.output, system=surfaces.systems),
-        rules.rescore_fits.output if campaign.config.torch_checks else [],
+        expand(rules.check_system.output, system=surfaces.systems) if surfaces.config.check else [],
+        rules.rescore_fits.output if campaign.rescores() else [],
         RESOURCES / "published/schnet.csv",
     output:
         expand(

@@ -45,4 +45,7 @@ def write_csv(path: Path, rows: pd.DataFrame) -> None:
 
 
 def read_csv(path: Path, types: dict[str, str] | None = None) -> pd.DataFrame:
-    return pd.read_csv(path, dtype=types, float_precision="round_trip")
+    """Only a blank is missing, and a system's name stays text, whatever it looks like."""
+    blanks = {"keep_default_na": False, "na_values": [""]}
+    types = {"system": "str"} | (types or {})
+    return pd.read_csv(path, dtype=types, float_precision="round_trip", **blanks)

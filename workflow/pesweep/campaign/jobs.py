@@ -130,8 +130,17 @@ def label_h3(job: Job) -> None:
     write_tables(system, job.target, job.target.with_name("bkmp2_relaxed_angle.csv.gz"))
 
 
+def label_points(job: Job) -> None:
+    from pesweep.studies.surfaces.datasets import label_batch
+
+    plan, batch = job.campaign.surfaces, int(job.target.stem.removeprefix("batch="))
+    if not (task := plan.batches[job.system][batch]).done():
+        with job.attempts.making(task, f"label points of {job.system}"):
+            label_batch(plan, job.system, batch)
+
+
 def build_dataset(job: Job) -> None:
-    from pesweep.studies.surfaces.making import make_dataset
+    from pesweep.studies.surfaces.datasets import make_dataset
 
     make_dataset(job.campaign.surfaces, job.system)
 
@@ -150,6 +159,12 @@ def score_system(job: Job) -> None:
     from pesweep.studies.surfaces import scoring
 
     scoring.score_system(job.campaign.surfaces, job.system)
+
+
+def check_system(job: Job) -> None:
+    from pesweep.studies.surfaces import checks
+
+    checks.check_system(job.campaign.surfaces, job.system)
 
 
 def rescore_fits(job: Job) -> None:
@@ -176,12 +191,12 @@ def write_report(job: Job) -> None:
     write_text(job.target, render(job.campaign, job.snakemake_version))
 
 
-# These record an attempt for each cell or fit. Every other job is one attempt as a whole.
-TRAINERS = (train_cells, train_fit)
+# These record an attempt for each cell, batch or fit. Every other job is one attempt as a whole.
+TRAINERS = (train_cells, label_points, train_fit)
 STEPS: tuple[Callable[[Job], None], ...] = (
     *(choose_audit, train_autograd, tabulate_h2plus, plot_h2plus, judge_h2plus),
     *(tabulate_depths, plot_depths),
-    *(fetch_archive, label_h3, build_dataset, score_system, rescore_fits),
+    *(fetch_archive, label_h3, build_dataset, score_system, check_system, rescore_fits),
     *(tabulate_surfaces, plot_surfaces, write_report),
 )
 

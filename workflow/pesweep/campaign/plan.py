@@ -17,6 +17,7 @@ DERIVED = (
     "figures/*.png",
     "figures/*.pdf",
     "*/scores/*",
+    "*/check/*",
     "audit_ends.json",
     "verdict.json",
     "rescore.json",
@@ -44,6 +45,10 @@ class Campaign:
         if not path.is_file():
             raise PesweepError(f"No campaign named {name} has run here: there is no {path}")
         return cls(read_config(path))
+
+    def rescores(self) -> bool:
+        """Whether SchNetPack, and so its environment, is needed to check the chosen fits."""
+        return self.config.torch_checks and self.surfaces.has_schnet()
 
     def plan_text(self, study: str, origin: str) -> str:
         """All that a study's tables rest on, and which config it is from."""

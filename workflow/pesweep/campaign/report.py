@@ -18,7 +18,12 @@ from PIL import Image
 from pesweep import __version__
 from pesweep.analysis.tables import Table
 from pesweep.campaign.plan import Campaign
-from pesweep.campaign.summary import convergence_sentences, findings_count, verdict_sentence
+from pesweep.campaign.summary import (
+    convergence_sentences,
+    findings_count,
+    picked_sentences,
+    verdict_sentence,
+)
 from pesweep.files import read_json
 from pesweep.studies.h2plus import plan as h2plus
 from pesweep.studies.surfaces import plan as surfaces
@@ -133,13 +138,20 @@ def _surfaces_section(plan: surfaces.SurfacesPlan, rescore: dict[str, Any]) -> S
         check = (
             f"SchNetPack repeats the chosen SchNet fits within {rescore['tolerance_mev']:g} meV."
         )
+    question, answer = (
+        "How accurate is the fit that validation picks?",
+        " ".join(picked_sentences(plan)),
+    )
+    if plan.published and plan.has_schnet():
+        question = "Which of the SchNet paper's findings hold on shared partitions?"
+        answer = findings_count(plan)
     return Section(
         "surfaces",
-        "Reactive surfaces",
-        "Which of the SchNet paper's findings hold on shared partitions?",
-        findings_count(plan),
-        f"{plan.note()} {check}",
-        _tables(plan.folder, surfaces.TABLES),
+        "Surfaces",
+        question,
+        answer,
+        f"{plan.note()} {check * plan.has_schnet()}",
+        [table for table in _tables(plan.folder, surfaces.TABLES) if table["rows"]],
         _figures(plan.folder, plan.figures()),
     )
 
@@ -160,7 +172,7 @@ def render(campaign: Campaign, snakemake_version: str) -> str:
     config, rescore = campaign.config, {}
     sections = list(_h2plus_sections(campaign.h2plus)) if config.h2plus else []
     if config.surfaces:
-        if config.torch_checks:
+        if campaign.rescores():
             rescore = read_json(campaign.surfaces.folder / "rescore.json")
         sections.append(_surfaces_section(campaign.surfaces, rescore))
     environment = Environment(loader=PackageLoader("pesweep.campaign", "."), autoescape=True)

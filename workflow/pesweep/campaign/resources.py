@@ -5,8 +5,11 @@ import subprocess
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import pairwise
-from math import ceil, comb, isfinite, sqrt
+from math import ceil, comb, inf, isfinite, sqrt
 
+from pesweep.config.systems import Sampled
+from pesweep.data.partition import points_of
+from pesweep.models.pip import MOST_INPUTS
 from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
 from pesweep.studies.surfaces.fit import Fit
 from pesweep.studies.surfaces.plan import SurfacesPlan
@@ -70,16 +73,20 @@ def _schnet_work(fit: Fit, atoms: int) -> float:
     return size * (1 + isfinite(fit.rho))
 
 
-def _parameters(plan: SurfacesPlan, fit: Fit, atoms: int) -> int:
+def _inputs(fit: Fit, atoms: int) -> int:
     """An upper bound: it counts monomials, which like atoms merge into fewer polynomials."""
+    count = comb(comb(atoms, 2) + (fit.degree or 1), fit.degree or 1)
+    return min(count, MOST_INPUTS) if fit.layers else count
+
+
+def _parameters(plan: SurfacesPlan, fit: Fit, atoms: int) -> int:
     if fit.blocks and fit.width:
         return (
             fit.blocks
             * fit.width
             * ((fit.basis_size or plan.config.protocol.gaussians) + 5 * fit.width)
         )
-    inputs = comb(comb(atoms, 2) + (fit.degree or 0), fit.degree or 0)
-    sizes = [inputs, *map(int, fit.layers.split("x") if fit.layers else ()), 1]
+    sizes = [_inputs(fit, atoms), *map(int, fit.layers.split("x") if fit.layers else ()), 1]
     return sum((a + 1) * b for a, b in pairwise(sizes))
 
 
@@ -87,13 +94,20 @@ def fit_need(plan: SurfacesPlan, fit: Fit) -> Need:
     config, system, engine = plan.config, plan.systems[fit.system], plan.engine(fit)
     atoms, protocol = len(system.numbers), config.protocol
     steps = config.budget(fit.optimizer) * (fit.members or 1)
+    train, validation = (
+        points_of(n, system.most_points()) for n in (system.train, system.validation)
+    )
     if engine == "blas":
         size, adam = _parameters(plan, fit, atoms), fit.optimizer == "adam"
-        frames = protocol.batch if adam else fit.train_size or system.train
-        rows = frames * (1 + (3 * atoms - 6) * isfinite(fit.rho))
-        seconds = 1e-3 + 1e-8 * rows * size + 2e-11 * (rows + size) * size**2 * (not adam)
-        return Need(seconds * steps, 1000 + ceil(24e-6 * min(size, 12_000) ** 2 * (not adam)))
-    frames = protocol.batch + system.validation // protocol.validate_every // 3
+        frames = protocol.batch if adam else fit.train_size or train
+        rows = frames * (1 + max(1, 3 * atoms - 6) * isfinite(fit.rho))
+        sample = size * (protocol.rows_per_parameter or inf) if fit.optimizer == "lm" else inf
+        normal = 2e-11 * (min(rows, sample) + size) * size**2 * (not adam)
+        most = config.limits(fit.optimizer).get("seconds", inf)
+        seconds = min((1e-3 + 1e-8 * rows * size + normal) * steps, most)
+        held = 24 * min(size, 12_000) ** 2 * (not adam) + 16 * rows * _inputs(fit, atoms)
+        return Need(seconds, 1000 + ceil(held / 1e6))
+    frames = protocol.batch + validation // protocol.validate_every // 3
     work = frames / 32 * _schnet_work(fit, atoms) * (2 if protocol.precision == "float64" else 1)
     if engine == "numba":
         return Need(1e-5 * work * steps)
@@ -106,6 +120,12 @@ def longest_fit(plan: SurfacesPlan) -> Need:
     return max((fit_need(plan, fit) for fit in plan.all_fits()), key=Need.minutes)
 
 
+def labelling_need(plan: SurfacesPlan, name: str) -> Need:
+    system = plan.systems[name]
+    assert isinstance(system, Sampled)
+    return Need(system.points_per_job * system.seconds_per_point, 2000)
+
+
 def scoring_need(plan: SurfacesPlan, system: str) -> Need:
     return Need(
         15
@@ -114,6 +134,13 @@ def scoring_need(plan: SurfacesPlan, system: str) -> Need:
             for fit in plan.fits[system].values()
         )
     )
+
+
+def checking_need(plan: SurfacesPlan, system: str) -> Need:
+    size = max(
+        (fit.members or 1) * ((fit.width or 8) / 8) ** 2 for fit in plan.fits[system].values()
+    )
+    return Need(15 + size * len(plan.systems[system].numbers) ** 2)
 
 
 def partition_minutes(partition: str | None) -> int | None:

@@ -94,6 +94,8 @@ def survey(campaign: Campaign) -> dict[str, list[Entry]]:
         if plan.config.convergence:
             groups["H2+ convergence cells"] = [plan.task(cell) for cell in plan.depth_cells()]
     if campaign.config.surfaces:
+        for system, batches in campaign.surfaces.batches.items():
+            groups[f"{system} batches of labels"] = batches
         for system, fits in campaign.surfaces.fits.items():
             groups[f"{system} fits"] = [campaign.surfaces.task(fit) for fit in fits.values()]
     entries = {name: [_entry(task, attempts) for task in tasks] for name, tasks in groups.items()}

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from pesweep.campaign.plan import Campaign
-from pesweep.files import read_json
+from pesweep.files import RESOURCES, read_json
 from pesweep.studies.h2plus.plan import H2PlusPlan
+from pesweep.studies.surfaces.display import UNITS
 from pesweep.studies.surfaces.plan import SurfacesPlan
 
 
@@ -49,16 +50,27 @@ def convergence_sentences(plan: H2PlusPlan) -> Iterator[str]:
 
 def _surfaces_lines(plan: SurfacesPlan) -> Iterator[str]:
     yield f"Surfaces: {plan.note()}"
-    yield f"  Test RMSE in {plan.config.display_unit} of the fit that validation picks:"
-    for row in _rows(plan.folder / "tables/published.csv"):
-        if (row["quantity"], row["method"]) == ("test_rmse", "SchNet"):
-            ours, theirs = (
-                next(float(x) for name, x in row.items() if name.startswith(start))
-                for start in ("our_picked", "published")
-            )
-            name = f"{row['system']:<6} {row['our_method']:<13}"
-            yield f"  {name} {ours:.3g} (the paper's best: {theirs:.4g})"
-    yield f"  The paper's findings: {findings_count(plan)}"
+    yield from (f"  {sentence}" for sentence in picked_sentences(plan))
+    if plan.published and plan.has_schnet():
+        yield f"  The paper's findings: {findings_count(plan)}"
+
+
+def picked_sentences(plan: SurfacesPlan) -> Iterator[str]:
+    """For each system and method, the test error of the fit that validation picks."""
+    unit = UNITS[plan.config.display_unit]
+    picked: dict[tuple[str, str], dict[str, str]] = {}
+    published = {
+        row["system"]: float(row["published_mev"])
+        for row in _rows(RESOURCES / "published/schnet.csv")
+        if (row["quantity"], row["method"]) == ("test_rmse", "SchNet")
+    }
+    for row in _rows(plan.folder / "tables/fits.csv"):
+        best = picked.setdefault(key := (row["system"], row["method"]), row)
+        picked[key] = min(best, row, key=lambda fit: float(fit["validation_rmse_mev"]))
+    for (system, method), row in picked.items():
+        ours = f"{float(row['test_rmse_mev']) * unit.per_mev:.3g} {unit.label}"
+        theirs = f" (the paper's best: {published.get(system, 0) * unit.per_mev:.4g})"
+        yield f"{system}, {method}: test RMSE {ours}{theirs * (system in published)}."
 
 
 def findings_count(plan: SurfacesPlan) -> str:

@@ -49,9 +49,11 @@ class Axes(Strict):
     layers: Axis[Layers] = ("20x30",)
     decay_bohr: Axis[Positive] = (2.5,)
     subtract: Axis[Literal["none", "coulomb", "zbl"]] = ("none",)
+    wall: Axis[Annotated[Annotated[Positive, Field(le=1)] | None, Nullable]] = (None,)
     train_size: Axis[Annotated[Several | None, Nullable]] = (None,)
     members: Axis[Annotated[Count, Field(le=100)]] = (1,)
     ridge: Axis[NonNegative] = (0.0,)
+    huber: Axis[Annotated[Positive | None, Nullable]] = (None,)
     emphasis_ev: Axis[Annotated[Positive | None, Nullable]] = (None,)
     rho: Axis[Annotated[float, Field(gt=0), Numeric]] = (inf, 0.1, 1.0)
 
@@ -85,6 +87,7 @@ def subgrids(axes: dict[str, tuple[Any, ...]]) -> Iterator[dict[str, tuple[Any, 
                 "degree": model != "schnet",
                 "layers": model == "pipnn",
                 "decay_bohr": basis != "gaussian",
+                "huber": optimizer == "lm",
                 "members": model != "pip",
                 **dict.fromkeys(["ridge", "emphasis_ev"], optimizer != "adam"),
             }

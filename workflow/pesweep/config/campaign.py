@@ -1,7 +1,8 @@
 """A whole config, and its errors in plain words."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -12,6 +13,7 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 from pesweep.config.fields import Count, Nullable, Strict
 from pesweep.config.h2plus import H2Plus
 from pesweep.config.surfaces import Surfaces
+from pesweep.config.systems import KINDS
 from pesweep.errors import PesweepError
 
 
@@ -43,8 +45,14 @@ class Config(Strict):
 
 
 def parse_config(settings: Mapping[str, Any], origin: str = "the config") -> Config:
-    try:
+    with plain_errors(origin):
         return Config.model_validate(settings)
+
+
+@contextmanager
+def plain_errors(origin: str) -> Iterator[None]:
+    try:
+        yield
     except ValidationError as error:
         problems = "".join(f"\n  {_describe(problem)}" for problem in error.errors())
         raise PesweepError(f"Cannot use {origin}:{problems}") from None
@@ -70,7 +78,8 @@ def refuse_repeated_keys(path: Path) -> None:
 
 
 def _describe(problem: Any) -> str:
-    place = "".join(f"[{x}]" if isinstance(x, int) else f".{x}" for x in problem["loc"])
+    steps = [step for step in problem["loc"] if step not in KINDS]
+    place = "".join(f"[{x}]" if isinstance(x, int) else f".{x}" for x in steps)
     place = place.removeprefix(".") or "top level"
     if problem["type"] == "extra_forbidden":
         known = _keys_at(problem["loc"][:-1])
@@ -92,5 +101,10 @@ def _keys_at(place: tuple[int | str, ...]) -> list[str]:
 
     node = schema
     for step in place:
-        node = follow(node["items"] if isinstance(step, int) else node["properties"][step])
+        if step in KINDS:
+            node = schema["$defs"][KINDS[str(step)].__name__]
+        elif isinstance(step, int):
+            node = follow(node["items"])
+        else:
+            node = follow(node["properties"].get(step, {}))
     return list(node["properties"])

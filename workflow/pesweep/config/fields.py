@@ -27,7 +27,7 @@ def _null(value: Any) -> Any:
     return None if value in ("null", "None", "~") else value
 
 
-def _listed(value: Any) -> Any:
+def listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float | None) else value
 
 
@@ -55,7 +55,7 @@ Fraction = Annotated[float, Field(ge=0, lt=1), Numeric]
 Count = Annotated[int, Field(ge=1), Numeric]
 Several = Annotated[int, Field(ge=2), Numeric]
 Index = Annotated[int, Field(ge=0), Numeric]
-Values = Annotated[tuple[T, ...], BeforeValidator(_listed), AfterValidator(_distinct)]
+Values = Annotated[tuple[T, ...], BeforeValidator(listed), AfterValidator(_distinct)]
 Axis = Annotated[Values[T], AfterValidator(_filled)]
 
 

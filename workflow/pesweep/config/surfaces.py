@@ -19,6 +19,7 @@ from pesweep.config.fields import (
     Strict,
 )
 from pesweep.config.systems import H3, ClH2, System, Systems
+from pesweep.data.partition import points_of
 
 MOST_FITS = MOST_MONOMIALS = 20_000
 # Past these the kernel's working set leaves the cache, and PyTorch's matrix products take over.
@@ -38,6 +39,7 @@ class SurfaceProtocol(Strict):
     validate_every: Count = 1_000
     precision: Literal["float32", "float64"] = "float32"
     weight_average: Annotated[Fraction | None, Nullable] = None
+    rows_per_parameter: Annotated[Annotated[Positive, Field(ge=2)] | None, Nullable] = 4.0
     seed: Index = 0
     adam: Adam = Adam()
 
@@ -46,7 +48,9 @@ class SurfaceProtocol(Strict):
         radial = {"gaussians", "reach_bohr", "gamma"}
         used = {"seed", *(radial if basis == "gaussian" else ())}
         if optimizer == "adam":
-            used |= set(SurfaceProtocol.model_fields) - radial
+            used |= set(SurfaceProtocol.model_fields) - radial - {"rows_per_parameter"}
+        if optimizer == "lm":
+            used.add("rows_per_parameter")
         return self.model_dump(include=used)
 
 
@@ -56,10 +60,13 @@ class Surfaces(Axes):
     partitions: Count = 5
     steps: Several = 200_000
     iterations: Several = 100
+    minutes: Annotated[Positive | None, Nullable] = None
+    patience: Annotated[Count | None, Nullable] = None
     engine: Literal["auto", "numba", "schnetpack"] = "auto"
     device: Literal["cpu", "cuda"] = "cpu"
     checkpoint_seconds: Positive = 60.0
     display_unit: Literal["meV", "cm-1", "kcal/mol"] = "meV"
+    check: bool = True
     alike_factor: Annotated[Positive, Field(gt=1)] = 1.5
     # PyTorch's softplus is linear past 20, which alone can move a force by 1e-5 meV/bohr.
     rescore_tolerance_mev: Positive = 1e-3
@@ -73,6 +80,11 @@ class Surfaces(Axes):
 
     def budget(self, optimizer: str) -> int:
         return {"adam": self.steps, "lm": self.iterations, "direct": 1}[optimizer]
+
+    def limits(self, optimizer: str) -> dict[str, float]:
+        """What may end a fit before its steps are taken: `seconds`, and `patience`."""
+        given = {"seconds": 60 * (self.minutes or 0), "patience": self.patience}
+        return {name: x for name, x in given.items() if x and optimizer == "lm"}
 
     def engine_for(self, system: System, model: str, optimizer: str, width: int | None) -> str:
         if (model, optimizer) != ("schnet", "adam") or width is None:
@@ -88,6 +100,9 @@ class Surfaces(Axes):
         for name, system in self.systems.by_name().items():
             for grid in self.grids(system):
                 fits += self.partitions * prod(map(len, grid.values()))
+                if not system.numbers:  # its file is yet to be read
+                    engines.add("schnetpack")
+                    continue
                 kinds = product(grid["model"], grid["optimizer"], grid["width"])
                 engines |= {self.engine_for(system, *kind) for kind in kinds}
                 _check_sizes(name, system, grid)
@@ -99,8 +114,9 @@ class Surfaces(Axes):
 
 
 def _check_sizes(name: str, system: System, grid: dict[str, tuple[Any, ...]]) -> None:
-    if (size := max(size or 0 for size in grid["train_size"])) > system.train:
-        raise ValueError(f"train_size: {name} has {system.train:,} training points, not {size:,}")
+    train = points_of(system.train, system.most_points())
+    if (size := max(size or 0 for size in grid["train_size"])) > train:
+        raise ValueError(f"train_size: {name} has {train:,} training points, not {size:,}")
     degree, pairs = max(degree or 0 for degree in grid["degree"]), comb(len(system.numbers), 2)
     if (monomials := comb(pairs + degree, pairs) - 1) > MOST_MONOMIALS:
         raise ValueError(

@@ -20,7 +20,8 @@ from scipy.optimize import minimize_scalar
 
 from pesweep.data.geometry import cartesian, relax_angle
 from pesweep.data.pairs import Pairs
-from pesweep.data.triatomic import FORCE_COLUMNS, draw
+from pesweep.data.sampling import draw
+from pesweep.data.triatomic import FORCE_COLUMNS
 from pesweep.errors import PesweepError
 from pesweep.files import atomic
 from pesweep.fingerprint import file_sha256
@@ -73,7 +74,7 @@ class Bkmp2:
 def write_tables(system: Triatomic, sobol: Path, relaxed_angle: Path) -> None:
     """Label every drawn point, and tabulate the surface with its angle relaxed."""
     surface = Bkmp2()
-    regions, coordinates = draw(system)
+    regions, coordinates = draw(system.regions)
     energies, forces = surface(cartesian(coordinates))
     values = np.column_stack([coordinates, energies, forces.reshape(-1, 9) + 0.0])
     table = pd.DataFrame(values, columns=[*COORDINATES, "energy_ev", *FORCE_COLUMNS])

@@ -12,6 +12,8 @@ from pesweep.files import read_arrays, write_arrays
 from pesweep.fingerprint import fingerprint
 
 Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+ARRAYS = "positions_bohr", "energies_ev", "forces_ev_bohr", "groups"
 
 
 @dataclass(frozen=True)
@@ -20,17 +22,18 @@ class Dataset:
     positions: Floats  # (frames, atoms, 3)
     energies: Floats
     forces: Floats | None = None
+    groups: Ints | None = None  # frames with one number stay together in a partition
 
     def __len__(self) -> int:
         return len(self.energies)
 
     def __getitem__(self, frames: NDArray[Any]) -> "Dataset":
-        forces = None if self.forces is None else self.forces[frames]
-        return Dataset(self.numbers, self.positions[frames], self.energies[frames], forces)
+        arrays = self.positions, self.energies, self.forces, self.groups
+        return Dataset(self.numbers, *(x if x is None else x[frames] for x in arrays))  # type: ignore[arg-type]
 
-    def _arrays(self) -> dict[str, Floats]:
-        arrays = {"positions_bohr": self.positions, "energies_ev": self.energies}
-        return arrays if self.forces is None else arrays | {"forces_ev_bohr": self.forces}
+    def _arrays(self) -> dict[str, Any]:
+        arrays = self.positions, self.energies, self.forces, self.groups
+        return {name: x for name, x in zip(ARRAYS, arrays, strict=True) if x is not None}
 
     def digest(self) -> str:
         """A hash of the points themselves, however they were made."""
@@ -44,5 +47,4 @@ class Dataset:
     @classmethod
     def load(cls, path: Path) -> Self:
         record, arrays = read_arrays(path)
-        labels = arrays["energies_ev"], arrays.get("forces_ev_bohr")
-        return cls(tuple(record["numbers"]), arrays["positions_bohr"], *labels)
+        return cls(tuple(record["numbers"]), *map(arrays.get, ARRAYS))  # type: ignore[arg-type]

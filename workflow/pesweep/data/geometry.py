@@ -1,26 +1,36 @@
-"""A triatomic's coordinates: two bonds from atom 0 and the angle between them, on the last axis."""
+"""Internal coordinates: a bond; a bond and an angle; then triples with a torsion."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from pesweep.data.dataset import Floats
 
+X, _, Z = np.eye(3)
 SCAN_POINTS = (46, 11, 11)
 
 
-def cartesian(coordinates: Floats) -> Floats:
-    """Atom 0 at the origin, the first bond along z, and all atoms in the yz plane."""
-    first, second, angle = np.moveaxis(coordinates, -1, 0)
-    positions = np.zeros((*first.shape, 3, 3))
-    positions[..., 1, 2] = first
-    positions[..., 2, 1], positions[..., 2, 2] = second * np.sin(angle), second * np.cos(angle)
-    return positions
+def cartesian(coordinates: Floats, bonded_to: Sequence[int] = ()) -> Floats:
+    """Atom 0 at the origin, the first bond along z, and the first three atoms in the yz plane.
+
+    Each atom after the first is bonded to an earlier one: atom 0, unless `bonded_to` says. Its
+    angle is from that atom's own bond, and its torsion is about that bond.
+    """
+    columns = np.moveaxis(coordinates, -1, 0)[..., None]
+    positions = [0 * columns[0] * Z, columns[0] * Z]
+    rest = np.insert(columns[1:], 2, 0, axis=0) if len(columns) > 1 else columns[1:]
+    partners = [1, *(bonded_to or [0] * (1 + len(rest) // 3))]
+    for atom, (bond, angle, torsion) in enumerate(rest.reshape(-1, 3, *columns.shape[1:]), 2):
+        start = positions[partners[atom]]
+        axis = _unit(positions[partners[partners[atom]]] - start)
+        across = _unit(np.cross(axis, X))
+        around = np.cos(torsion) * across + np.sin(torsion) * np.cross(axis, across)
+        positions.append(start + bond * (np.cos(angle) * axis + np.sin(angle) * around))
+    return np.stack(positions, -2)
 
 
-def third_distance(coordinates: Floats) -> Floats:
-    positions = cartesian(coordinates)
-    return np.asarray(np.linalg.norm(positions[..., 1, :] - positions[..., 2, :], axis=-1))
+def _unit(vectors: Floats) -> Floats:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def relax_angle(

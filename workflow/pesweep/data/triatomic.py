@@ -1,4 +1,4 @@
-"""Triatomics in two bonds and an angle: Sobol points, their label tables, and the filters."""
+"""The built-in triatomics: Sobol points in two bonds and an angle, labelled from a table."""
 
 from __future__ import annotations
 
@@ -7,32 +7,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
-from scipy.stats import qmc
 
 from pesweep.data.dataset import Dataset, Floats
-from pesweep.data.geometry import cartesian, third_distance
+from pesweep.data.geometry import cartesian
+from pesweep.data.sampling import draw, thinned, too_close
 from pesweep.errors import PesweepError
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
     from pesweep.config.systems import Triatomic
 
 FORCE_COLUMNS = [f"f{atom}{axis}_ev_bohr" for atom in range(3) for axis in "xyz"]
-
-
-def draw(system: Triatomic) -> tuple[NDArray[np.int64], Floats]:
-    """Each point's region and (first bond, second bond, angle), all from one Sobol sequence."""
-    sequence = qmc.Sobol(d=3, scramble=False).fast_forward(1)  # the first point is a corner
-    points = [
-        qmc.scale(
-            sequence.random(r.points), *np.transpose([r.first_bohr, r.second_bohr, (0, np.pi)])
-        )
-        for r in system.regions
-    ]
-    regions = np.repeat(np.arange(len(points)), [len(block) for block in points])
-    return regions, np.concatenate(points)
 
 
 def read_labels(path: Path, system: Triatomic, coordinates: Floats) -> Dataset:
@@ -59,16 +43,10 @@ def read_labels(path: Path, system: Triatomic, coordinates: Floats) -> Dataset:
 
 def build(system: Triatomic, labels: Path) -> tuple[Dataset, dict[str, int]]:
     """The points that pass the filters, and how many each filter dropped in turn."""
-    regions, coordinates = draw(system)
+    places, coordinates = draw(system.regions)
     drawn = read_labels(labels, system, coordinates)
-    short = third_distance(coordinates) < system.shortest_third_bohr
-    high = ~short & (drawn.energies > system.minimum_ev + system.ceiling_ev)
-    kept, crowded = ~(short | high), np.zeros_like(short)
-    flattened = drawn.positions.reshape(len(drawn), -1)
-    for index, region in enumerate(system.regions):
-        if region.spacing_bohr:
-            inside = regions == index
-            nearest, _ = KDTree(flattened[kept & ~inside]).query(flattened[kept & inside])
-            crowded[kept & inside] = nearest < region.spacing_bohr
-    dropped = {"short_third_distance": short, "energy": high, "near_duplicate": crowded}
-    return drawn[kept & ~crowded], {name: int(mask.sum()) for name, mask in dropped.items()}
+    filters = {
+        "short_third_distance": too_close(drawn.positions, (), system.shortest_third_bohr),
+        "energy": drawn.energies > system.minimum_ev + system.ceiling_ev,
+    }
+    return thinned(drawn, system.regions, places, filters)

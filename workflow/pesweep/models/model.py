@@ -1,4 +1,4 @@
-"""One fitted network as plain data, and what every kind of model offers.
+"""One fitted network as plain data.
 
 A kind is a package with an `architecture.Architecture` and a `predictor.Predictor`. They are
 imported by name, so that a job loads, and a fingerprint covers, only the kind in use.
@@ -9,15 +9,15 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from importlib import import_module
 from math import prod
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pesweep.errors import PesweepError
+if TYPE_CHECKING:
+    from pesweep.models.predictor import Predictor
 
 Weights = dict[str, NDArray[np.floating]]
-Prediction = tuple[NDArray[np.float64], NDArray[Any] | None]
 PACKAGES = {
     "schnet": "pesweep.models.schnet",
     "pipnn": "pesweep.models.pip",
@@ -27,17 +27,6 @@ PACKAGES = {
 
 def architecture_type(kind: str) -> Any:
     return import_module(f"{PACKAGES[kind]}.architecture").Architecture
-
-
-class Predictor(Protocol):
-    def __call__(self, positions: NDArray[Any]) -> Prediction:
-        """Energies in eV of positions in bohr, and forces if it was made to give them."""
-
-    def jacobian(self, distances: NDArray[Any], stretches: NDArray[Any] | None) -> NDArray[Any]:
-        """A row for each frame: the derivative, by each parameter, of the energy.
-
-        With `stretches`, it is that of the energy's slope along this change of the distances.
-        """
 
 
 @dataclass(frozen=True)
@@ -63,8 +52,3 @@ class Model:
         parts = np.split(parameters.copy(), np.cumsum([prod(x) for x in shapes.values()])[:-1])
         weights = {name: x.reshape(shapes[name]) for name, x in zip(shapes, parts, strict=True)}
         return replace(self, weights=weights)
-
-    def check(self, positions: NDArray[Any]) -> None:
-        atoms = len(self.architecture.numbers)
-        if positions.shape[1:] != (atoms, 3) or not np.isfinite(positions).all():
-            raise PesweepError(f"positions should be finite, with the shape (frames, {atoms}, 3)")

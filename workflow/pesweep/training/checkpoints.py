@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from threading import current_thread, main_thread
 from typing import Any
 
 from pesweep.errors import PesweepError
@@ -54,7 +55,8 @@ class Checkpoints:
         def note(number: int, _frame: Any) -> None:
             self._signal = signal.Signals(number)
 
-        usual = {number: signal.signal(number, note) for number in (signal.SIGTERM, signal.SIGINT)}
+        watched = (signal.SIGTERM, signal.SIGINT) if current_thread() is main_thread() else ()
+        usual = {number: signal.signal(number, note) for number in watched}
         try:
             yield
         finally:

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
     from pesweep.config.surfaces import SurfaceProtocol
     from pesweep.data.dataset import Dataset, Floats
-    from pesweep.models.model import Model, Prediction, Weights
+    from pesweep.data.pairs import Prediction
+    from pesweep.models.model import Model, Weights
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Problem:
     seed: Sequence[int] = (0,)  # of the batches
     emphasis: Floats | float = 1.0
     ridge: float = 0.0
+    huber: float | None = None
     device: str = "cpu"
 
     @property
@@ -59,6 +61,22 @@ class Engine(Protocol):
         """All that `restore` needs in order to go on to the same bits."""
 
     def restore(self, state: dict[str, NDArray[Any]]) -> None: ...
+
+
+class ParameterEngine:
+    """What the engines that hold a model as one vector of parameters share."""
+
+    problem: Problem
+
+    def parameters(self) -> Floats:
+        raise NotImplementedError
+
+    def weights(self) -> Weights:
+        return self.problem.start.with_parameters(self.parameters()).weights
+
+    def predict(self, positions: NDArray[Any]) -> Prediction:
+        model = self.problem.start.with_parameters(self.parameters())
+        return model.predictor(self.problem.uses_forces)(positions)
 
 
 class AdamEngine:

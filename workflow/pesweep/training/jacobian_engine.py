@@ -1,4 +1,4 @@
-"""Adam for any kind of model, in float64, with the gradient taken from its Jacobian."""
+"""Adam for any kind of model, in float64, with the gradient taken from its residuals."""
 
 from typing import Any
 
@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 from pesweep.kernels.compiler import entry_point
 from pesweep.kernels.layout import array, record
 from pesweep.kernels.memory import View
-from pesweep.models.model import Prediction, Weights
 from pesweep.training.adam import COUNTERS, PARTS, adam_update, keep_weights, new_optimizer
-from pesweep.training.engine import AdamEngine, Problem
-from pesweep.training.levenberg import pull_back
+from pesweep.training.engine import AdamEngine, ParameterEngine, Problem
 from pesweep.training.residuals import Residuals
 
 
@@ -21,7 +19,7 @@ def take_step(optimizer: View, rate: float, average: float) -> None:
     keep_weights(optimizer, average)
 
 
-class JacobianEngine(AdamEngine):
+class JacobianEngine(AdamEngine, ParameterEngine):
     stride = 200
 
     def __init__(self, problem: Problem) -> None:
@@ -38,15 +36,11 @@ class JacobianEngine(AdamEngine):
         problem, weights = self.problem, self._part("weights")
         for batch, rate in zip(batches, rates.tolist(), strict=True):
             errors = Residuals(problem.start, problem.train[batch], problem.rho)
-            self._part("gradient")[:] = 2 * pull_back(errors, weights, errors.residuals(weights))
+            self._part("gradient")[:] = 2 * errors.pull_back(weights, errors.residuals(weights))
             take_step(self.optimizer, rate, problem.protocol.weight_average or 0.0)
 
-    def weights(self) -> Weights:
-        return self.problem.start.with_parameters(self._part("kept")).weights
-
-    def predict(self, positions: NDArray[Any]) -> Prediction:
-        model = self.problem.start.with_parameters(self._part("kept"))
-        return model.predictor(self.problem.uses_forces)(positions)
+    def parameters(self) -> NDArray[np.float64]:
+        return self._part("kept")
 
     def state(self) -> dict[str, NDArray[Any]]:
         counters = {name: self.optimizer.data[name].copy() for name in COUNTERS}

@@ -1,5 +1,6 @@
 """Engines that treat a fit as least squares, and so serve every kind of model."""
 
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,15 @@ from scipy.linalg import lstsq
 from scipy.linalg.lapack import dtpqrt
 
 from pesweep.errors import PesweepError
-from pesweep.models.model import Prediction, Weights
-from pesweep.training.engine import Problem
-from pesweep.training.levenberg import Levenberg, blocks
+from pesweep.training.engine import ParameterEngine, Problem
+from pesweep.training.levenberg import Levenberg
 from pesweep.training.residuals import Residuals
 
 MOST_PARAMETERS = 12_000  # the normal matrix and its factor then take 2.3 GB
+FIRST_DAMPING, EASE = 1e-2, 1.4
 
 
-class LevenbergEngine:
+class LevenbergEngine(ParameterEngine):
     every = stride = 1
 
     def __init__(self, problem: Problem) -> None:
@@ -26,35 +27,36 @@ class LevenbergEngine:
                 f"this model has {len(start):,} parameters; least squares takes {MOST_PARAMETERS:,}"
             )
         residuals = Residuals(problem.start, problem.train, problem.rho, problem.emphasis)
-        self.solver = Levenberg(residuals, start, problem.ridge)
+        sample = len(start) * (problem.protocol.rows_per_parameter or inf)
+        huber = problem.huber or inf
+        self.solver = Levenberg(residuals, start, problem.ridge, huber, sample, FIRST_DAMPING, EASE)
 
     def advance(self, start: int, stop: int) -> str:
         for _ in range(start, stop):
             self.solver.iterate()
         return f"damping {self.solver.damping:.1e}"
 
-    def weights(self) -> Weights:
-        return self.problem.start.with_parameters(self.solver.parameters).weights
-
-    def predict(self, positions: NDArray[Any]) -> Prediction:
-        model = self.problem.start.with_parameters(self.solver.parameters)
-        return model.predictor(self.problem.uses_forces)(positions)
+    def parameters(self) -> NDArray[np.float64]:
+        return self.solver.parameters
 
     def state(self) -> dict[str, NDArray[Any]]:
-        return {"parameters": self.solver.parameters, "damping": np.array(self.solver.damping)}
+        names = "parameters", "residuals", "chances", "damping", "iteration"
+        return {name: np.asarray(getattr(self.solver, name)) for name in names}
 
     def restore(self, state: dict[str, NDArray[Any]]) -> None:
-        self.solver.parameters, self.solver.damping = state["parameters"], float(state["damping"])
+        for name, value in state.items():
+            setattr(self.solver, name, value if value.ndim else value.item())
 
 
 class DirectEngine(LevenbergEngine):
     """A linear fit, by QR a block at a time: normal equations would square its condition number."""
 
     def advance(self, start: int, stop: int) -> str:
-        residuals, zero = self.solver.problem, np.zeros_like(self.solver.parameters)
+        problem, zero = self.solver.problem, np.zeros_like(self.solver.parameters)
         triangle = np.diag([*zero + np.sqrt(self.solver.ridge), 0.0])
-        for rows, errors in blocks(residuals, zero, residuals.residuals(zero)):
+        errors = problem.residuals(zero)
+        for rows, block in problem.jacobian(zero, np.ones_like(errors)):
             panel = min(64, len(triangle))
-            triangle = dtpqrt(0, panel, triangle, np.column_stack([rows, -errors]))[0]
+            triangle = dtpqrt(0, panel, triangle, np.column_stack([block, -errors[rows]]))[0]
         self.solver.parameters = lstsq(triangle[:-1, :-1], triangle[:-1, -1])[0]
         return "solved"

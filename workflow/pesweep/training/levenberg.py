@@ -2,45 +2,40 @@
 
 The acceleration follows Transtrum and Sethna: a second-order correction that lets steps follow the
 narrow, curved valleys of a network's loss.
+
+Most rows of a tall Jacobian repeat what others say. So JᵀJ may be estimated from a sample of them,
+drawn by leverage, which keeps every row that stands alone. The gradient and the loss stay exact:
+the sample changes the path, and not where it leads.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from math import inf
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import LinAlgError, cho_factor, cho_solve
+from scipy.linalg import LinAlgError, cho_solve, cholesky, solve_triangular
 from scipy.linalg.blas import dsyrk
 
 Floats = NDArray[np.float64]
+Rows = NDArray[np.intp]
 PROBE = 0.1  # the share of a step over which its curvature is measured
 MOST_ACCELERATION = 0.75  # as a share of the step; beyond it the correction is not to be trusted
-EASE, STIFFEN = 2, 2
-FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1.0, 1e-20, 1e10
+STIFFEN = 2
+LEAST_DAMPING, MOST_DAMPING = 1e-20, 1e10
+SKETCH, SKETCH_EVERY = 16, 10  # random directions that estimate the leverages, and how often
 
 
 class LeastSquares(Protocol):
     def residuals(self, parameters: Floats) -> Floats:
         """The loss is the sum of their squares."""
 
-    def jacobian(self, parameters: Floats) -> Iterator[Floats]:
-        """Its rows in blocks, in the residuals' order. It is never held whole."""
+    def pull_back(self, parameters: Floats, vector: Floats) -> Floats:
+        """Jᵀ · vector."""
 
-
-def blocks(
-    problem: LeastSquares, parameters: Floats, vector: Floats
-) -> Iterator[tuple[Floats, Floats]]:
-    """Each block of the Jacobian, with the part of `vector` that belongs to its rows."""
-    start = 0
-    for rows in problem.jacobian(parameters):
-        yield rows, vector[start : start + len(rows)]
-        start += len(rows)
-
-
-def pull_back(problem: LeastSquares, parameters: Floats, vector: Floats) -> Floats:
-    """Jᵀ · vector."""
-    return np.sum([part @ rows for rows, part in blocks(problem, parameters, vector)], axis=0)
+    def jacobian(self, parameters: Floats, weights: Floats) -> Iterator[tuple[Rows, Floats]]:
+        """Blocks of rows times their weights, with their numbers. It may skip those of weight 0."""
 
 
 @dataclass
@@ -48,44 +43,95 @@ class Levenberg:
     problem: LeastSquares
     parameters: Floats
     ridge: float = 0.0  # the loss gains this times the sum of the squared parameters
-    damping: float = FIRST_DAMPING
+    huber: float = inf  # past this many times the median residual, a loss turns linear
+    sample: float = inf  # how many rows go into JᵀJ
+    damping: float = 1.0
+    ease: float = 2.0  # what a good step divides the damping by
+    iteration: int = 0
+    chances: Floats = field(init=False)  # of each row, to be in the sample
+    residuals: Floats = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.residuals = self.problem.residuals(self.parameters)
+        self.chances = _chances(np.ones_like(self.residuals), self.sample)
 
     @property
     def converged(self) -> bool:
         """Whether no step, however short, lowers the loss."""
         return self.damping > MOST_DAMPING
 
-    def loss(self, parameters: Floats, residuals: Floats) -> float:
-        return float(residuals @ residuals + self.ridge * (parameters @ parameters))
+    def loss(self, parameters: Floats, residuals: Floats, knee: float = inf) -> float:
+        """Pseudo-Huber: r² well below the `knee`, and 2 · knee · |r| well above."""
+        softened = 2 * residuals / (1 + np.hypot(1, residuals / knee))
+        return float(residuals @ softened + self.ridge * (parameters @ parameters))
 
     def iterate(self) -> None:
         """Take one step that lowers the loss, damping it more until one does."""
         if self.converged:
             return
-        here, residuals = self.parameters, self.problem.residuals(self.parameters)
-        normal, gradient = np.zeros((len(here), len(here)), order="F"), self.ridge * here
-        for rows, part in blocks(self.problem, here, residuals):
-            normal = dsyrk(1.0, rows.T, beta=1.0, c=normal, lower=True, overwrite_c=True)
-            gradient += part @ rows
-        loss = self.loss(here, residuals)
+        here, rng = self.parameters, np.random.default_rng(self.iteration)
+        knee = self.huber * max(float(np.median(abs(self.residuals))), 1e-100)
+        influence = 1 / np.hypot(1, self.residuals / knee)
+        gradient = self.problem.pull_back(here, influence * self.residuals) + self.ridge * here
+        drawn = rng.random(len(influence)) < self.chances
+        normal = self._normal_matrix(np.where(drawn, np.sqrt(influence / self.chances), 0))
+        loss = self.loss(here, self.residuals, knee)
         while not self.converged:
             with np.errstate(over="ignore", invalid="ignore"):  # a wild step is simply refused
-                there = self._propose(normal, gradient, residuals)
-                if there is not None and self.loss(there, self.problem.residuals(there)) < loss:
-                    self.parameters, self.damping = there, max(self.damping / EASE, LEAST_DAMPING)
-                    return
+                factor = self._factor(normal)
+                step = None if factor is None else self._step(factor, gradient, influence)
+                if factor is not None and step is not None:
+                    residuals = self.problem.residuals(step)
+                    if self.loss(step, residuals, knee) < loss:
+                        break
             self.damping *= STIFFEN
+        else:
+            return
+        if self.iteration % SKETCH_EVERY == 0 and self.sample < len(influence):
+            self.chances = _chances(self._leverages(factor, influence, rng), self.sample)
+        self.parameters, self.residuals, self.iteration = step, residuals, self.iteration + 1
+        self.damping = max(self.damping / self.ease, LEAST_DAMPING)
 
-    def _propose(self, normal: Floats, gradient: Floats, residuals: Floats) -> Floats | None:
-        here, damped = self.parameters, normal.copy(order="F")
+    def _normal_matrix(self, weights: Floats) -> Floats:
+        normal = np.zeros((len(self.parameters),) * 2, order="F")
+        for _, block in self.problem.jacobian(self.parameters, weights):
+            normal = dsyrk(1.0, block.T, beta=1.0, c=normal, lower=True, overwrite_c=True)
+        return normal
+
+    def _factor(self, normal: Floats) -> Floats | None:
+        damped = normal.copy(order="F")
         damped[np.diag_indices_from(damped)] += self.damping + self.ridge
         try:
-            factor = cho_factor(damped, lower=True, overwrite_a=True, check_finite=False)
+            return cholesky(damped, lower=True, overwrite_a=True, check_finite=False)
         except LinAlgError:
             return None
-        step = -cho_solve(factor, gradient, check_finite=False)
+
+    def _step(self, factor: Floats, gradient: Floats, influence: Floats) -> Floats | None:
+        """Where the accelerated step ends, if it can be trusted."""
+        here = self.parameters
+        step = -cho_solve((factor, True), gradient, check_finite=False)
         ahead, behind = (self.problem.residuals(here + side * step) for side in (PROBE, -PROBE))
-        curvature = (ahead - 2 * residuals + behind) / PROBE**2
-        bend = -cho_solve(factor, pull_back(self.problem, here, curvature), check_finite=False)
+        curvature = (ahead - 2 * self.residuals + behind) / PROBE**2
+        pulled = self.problem.pull_back(here, influence * curvature)
+        bend = -cho_solve((factor, True), pulled, check_finite=False)
         trusted = np.linalg.norm(bend) <= MOST_ACCELERATION * np.linalg.norm(step)
         return here + step + bend / 2 if trusted else None
+
+    def _leverages(self, factor: Floats, influence: Floats, rng: np.random.Generator) -> Floats:
+        """About j · (damped JᵀJ)⁻¹ · j for each row j, up to a common factor."""
+        noise = rng.normal(size=(len(factor), SKETCH))
+        sketch = solve_triangular(factor, noise, lower=True, trans="T", check_finite=False)
+        leverages = np.zeros_like(influence)
+        for rows, block in self.problem.jacobian(self.parameters, np.sqrt(influence)):
+            leverages[rows] = np.square(block @ sketch).sum(1)
+        return leverages + 0.1 * leverages.mean()  # they drift before they are measured again
+
+
+def _chances(importance: Floats, total: float) -> Floats:
+    """Probabilities in proportion to `importance`, but at most 1, that sum to about `total`."""
+    if total >= len(importance):
+        return np.ones_like(importance)
+    chances = importance / importance.max()
+    for _ in range(8):
+        chances = np.minimum(1, chances * total / chances.sum())
+    return chances

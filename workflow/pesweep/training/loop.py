@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from math import inf, isfinite, sqrt
@@ -27,6 +28,7 @@ class History:
     step: int = 0
     best_step: int = 0
     best_loss: float = inf
+    seconds: float = 0.0  # counted only against a limit, so that other fits repeat to the byte
     best: Weights = field(default_factory=dict)
     half: Weights = field(default_factory=dict)  # the best within half the budget
     curve: list[list[float]] = field(default_factory=list)  # step, validation loss and RMSE
@@ -39,6 +41,19 @@ class History:
             self.best_step, self.best_loss, self.best = self.step, loss, engine.weights()
 
 
+@dataclass(frozen=True)
+class Budget:
+    """What each member may take. It ends when any of these is spent."""
+
+    steps: int
+    seconds: float = inf
+    patience: float = inf  # steps since the best one
+
+    def spent(self, history: History) -> float:
+        stalled = history.step - history.best_step >= self.patience
+        return min(1.0, max(history.step / self.steps, history.seconds / self.seconds, stalled))
+
+
 def stored(histories: Sequence[History]) -> tuple[dict[str, Any], dict[str, Any]]:
     """Histories as a record and arrays, for a checkpoint or a model file."""
     arrays = {}
@@ -48,7 +63,8 @@ def stored(histories: Sequence[History]) -> tuple[dict[str, Any], dict[str, Any]
             f"half/{index}", history.half
         )
     counters = [
-        {"step": h.step, "best_step": h.best_step, "best_loss": h.best_loss} for h in histories
+        {name: getattr(history, name) for name in ("step", "best_step", "best_loss", "seconds")}
+        for history in histories
     ]
     return {"histories": counters}, arrays
 
@@ -66,15 +82,19 @@ def _restored(record: dict[str, Any], arrays: dict[str, Any]) -> list[History]:
 
 
 def validate(
-    engine: Engine, data: Dataset, rho: float, emphasis: Floats | float
+    engine: Engine, data: Dataset, problem: Problem, emphasis: Floats | float
 ) -> tuple[float, float]:
-    """The training loss on `data`, and its plain energy RMSE."""
+    """The loss on `data` that picks the weights to keep, and the plain energy RMSE."""
     energies, forces = engine.predict(data.positions)
     with np.errstate(over="ignore", invalid="ignore"):  # the caller reports a diverged fit
-        losses = squared = np.square(energies - data.energies)
+        squared = np.square(energies - data.energies)
+        loss = np.mean(emphasis * squared)
         if forces is not None and data.forces is not None:
-            losses = rho * squared + 3 * np.square(forces - data.forces).mean((1, 2))
-        return float(np.mean(emphasis * losses)), sqrt(squared.mean())
+            # A robust fit lets go of the forces at a cusp, whose squares would then decide alone.
+            power = 1 if problem.huber else 2
+            errors = np.mean(abs(forces - data.forces) ** power, (1, 2))
+            loss = problem.rho * loss + 3 * np.mean(emphasis * errors) ** (2 // power)
+        return float(loss), sqrt(squared.mean())
 
 
 def train(
@@ -82,7 +102,7 @@ def train(
     make_engine: Callable[[Problem], Engine],
     validation: Dataset,
     emphasis: Floats | float,
-    steps: int,
+    budget: Budget,
     checkpoints: Checkpoints,
     progress: Progress,
 ) -> list[History]:
@@ -92,22 +112,28 @@ def train(
     engine = make_engine(problems[len(histories) - 1])
     if saved:
         engine.restore(under("engine", saved[1]))
-    done, total, half = sum(h.step for h in histories), steps * len(problems), max(1, steps // 2)
-    with checkpoints.watching_signals(), progress.showing(done, total):
-        while done < total:
-            if histories[-1].step == steps:
+
+    def share() -> float:
+        return sum(map(budget.spent, histories)) / len(problems)
+
+    steps, half = budget.steps, max(1, budget.steps // 2)
+    with checkpoints.watching_signals(), progress.showing(share(), steps * len(problems)):
+        while share() < 1:
+            if budget.spent(histories[-1]) == 1:
                 engine = make_engine(problems[len(histories)])
                 histories.append(History())
-            history, start = histories[-1], histories[-1].step
+            history, start, began = histories[-1], histories[-1].step, time.monotonic()
             look = min((start // engine.every + 1) * engine.every, half if start < half else steps)
             history.step = stop = min(look, start + engine.stride)
-            pace, done = engine.advance(start, stop), done + stop - start
+            pace, done = engine.advance(start, stop), sum(h.step for h in histories)
             if stop == look:
-                history.note(engine, *validate(engine, validation, problems[0].rho, emphasis))
-                progress.validated(done, pace, history.curve[-1][-1])
-            if stop == half:
+                history.note(engine, *validate(engine, validation, problems[0], emphasis))
+            history.seconds += (time.monotonic() - began) * isfinite(budget.seconds)
+            if (stop <= half and history.seconds <= budget.seconds / 2) or not history.half:
                 history.half = history.best
-            if done < total and checkpoints.due():
+            if stop == look:
+                progress.validated(done, share(), pace, history.curve[-1][-1])
+            if share() < 1 and checkpoints.due():
                 record, arrays = stored(histories)
                 checkpoints.save(done, record, arrays | prefixed("engine", engine.state()))
     return histories

@@ -16,38 +16,41 @@ BAR_DELAY_SECONDS = 5  # short fits would only make the terminal flicker
 
 
 class Progress:
+    """Without a label, it shows no bar."""
+
     def __init__(self, label: str) -> None:
         self.label = label
 
     @contextmanager
-    def showing(self, first: int, steps: int) -> Iterator[None]:
+    def showing(self, share: float, steps: int) -> Iterator[None]:
         self._steps = steps
-        self._logged: tuple[int, float] | None = None  # the step and time of the last line
+        self._logged: tuple[float, float] | None = (
+            None  # the share done and the time of the last line
+        )
         # A job's standard error goes to its log, so the bar takes standard output.
         with tqdm(
             desc=self.label,
-            initial=first,
-            total=steps,
+            initial=share,
+            total=1,
             file=sys.stdout,
-            disable=None,
+            disable=None if self.label else True,
             delay=BAR_DELAY_SECONDS,
             mininterval=1,
             leave=False,
-            unit_scale=True,
             bar_format="{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}",
         ) as self._bar:
             yield
 
-    def validated(self, step: int, pace: str, rmse_ev: float) -> None:
+    def validated(self, step: int, share: float, pace: str, rmse_ev: float) -> None:
         error, now = f"{1000 * rmse_ev:.3g} meV", time.monotonic()
         self._bar.set_postfix_str(error, refresh=False)
-        self._bar.update(step - self._bar.n)
+        self._bar.update(min(share, 0.999) - self._bar.n)  # rounding must not pass the end
         line = f"step {step:,} of {self._steps:,}, {pace}, validation RMSE {error}"
         if self._logged is not None:  # the first stretch includes compiling, so it sets no pace
-            last_step, then = self._logged
-            if now - then < LOG_SECONDS and step < self._steps:
+            earlier, then = self._logged
+            if now - then < LOG_SECONDS and share < 1:
                 return
-            left = (now - then) * (self._steps - step) / (step - last_step)
+            left = (now - then) * (1 - share) / (share - earlier)
             line += f", {timedelta(seconds=round(left))} left"
-        self._logged = step, now
+        self._logged = share, now
         log.info(line)

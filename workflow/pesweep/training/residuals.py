@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pesweep.data.pairs import Pairs
+from pesweep.data.pairs import Pairs, in_parts
 
 if TYPE_CHECKING:
     from pesweep.data.dataset import Dataset, Floats
     from pesweep.models.model import Model
+    from pesweep.models.predictor import Predictor
+    from pesweep.training.levenberg import Rows
 
 BLOCK_NUMBERS = 2**20  # in one block of the Jacobian: 8 MB, so that it stays in the cache
 
@@ -26,31 +28,52 @@ class Residuals:
     def __init__(
         self, model: Model, data: Dataset, rho: float, emphasis: Floats | float = 1.0
     ) -> None:
-        self.model, self.data, self.uses_forces = model, data, isfinite(rho)
-        pairs, share = Pairs(data.positions), np.sqrt(emphasis * np.ones(len(data)) / len(data))
-        self.distances = pairs.distances
-        self.energy_scale = share * np.sqrt(rho if self.uses_forces else 1)
+        self.model, self.uses_forces, self.parts = model, isfinite(rho), in_parts(len(data))
+        inputs, tangents, slopes = [], [], []
+        for part in self.parts:
+            pairs = Pairs(data.positions[part])
+            encoded = model.architecture.encode(pairs.distances)
+            inputs.append(encoded.values)
+            if self.uses_forces and data.forces is not None:
+                motions, stretches = pairs.internal_motions()
+                tangents.append([encoded.along(x) for x in stretches.transpose(1, 0, 2)])
+                forces = data.forces[part].reshape(len(motions), -1)
+                slopes.append(-np.einsum("fmx,fx->mf", motions, forces))
+        self.inputs, self.labels = np.concatenate(inputs), data.energies[None]
+        weights = [1.0]
         if self.uses_forces:
-            motions, stretches = pairs.internal_motions()
-            force_scale = (share / np.sqrt(len(data.numbers)))[:, None, None]
-            self.motions, self.stretches = motions * force_scale, stretches * force_scale
+            self.tangents = np.concatenate(tangents, 1)  # how each motion changes the inputs
+            self.labels = np.vstack([self.labels, np.hstack(slopes)])
+            weights = [rho] + [1 / len(data.numbers)] * len(self.tangents)
+        self.scale = np.sqrt(np.outer(weights, emphasis * np.ones(len(data)) / len(data)))
+
+    def _predictor(self, parameters: Floats) -> Predictor:
+        return self.model.with_parameters(parameters).predictor(self.uses_forces)
 
     def residuals(self, parameters: Floats) -> Floats:
-        predictor = self.model.with_parameters(parameters).predictor(self.uses_forces)
-        energies, forces = predictor(self.data.positions)
-        energy_errors = self.energy_scale * (energies - self.data.energies)
-        if forces is None or self.data.forces is None:
-            return energy_errors
-        slope_errors = (self.data.forces - forces).reshape(len(forces), -1)
-        return np.concatenate([energy_errors, *np.einsum("fmx,fx->mf", self.motions, slope_errors)])
+        predictor, fitted = self._predictor(parameters), np.empty_like(self.labels)
+        for part in self.parts:
+            fitted[0, part], slopes = predictor.evaluate(self.inputs[part])
+            if slopes is not None:
+                fitted[1:, part] = np.einsum("mfi,fi->mf", self.tangents[:, part], slopes)
+        return (self.scale * (fitted - self.labels)).ravel()
 
-    def jacobian(self, parameters: Floats) -> Iterator[Floats]:
-        predictor = self.model.with_parameters(parameters).predictor(self.uses_forces)
-        size = max(256, BLOCK_NUMBERS // len(parameters))
-        parts = [slice(start, start + size) for start in range(0, len(self.data), size)]
-        for part in parts:
-            rows = predictor.jacobian(self.distances[part], None)
-            rows *= self.energy_scale[part, None]
-            yield rows
-        for stretches in self.stretches.transpose(1, 0, 2) if self.uses_forces else ():
-            yield from (predictor.jacobian(self.distances[part], stretches[part]) for part in parts)
+    def pull_back(self, parameters: Floats, vector: Floats) -> Floats:
+        predictor, total = self._predictor(parameters), np.zeros_like(parameters)
+        seeds, tangents = self.scale * vector.reshape(self.scale.shape), None
+        for part in self.parts:
+            if self.uses_forces:
+                tangents = np.einsum("mf,mfi->fi", seeds[1:, part], self.tangents[:, part])
+            total += predictor.gradient(self.inputs[part], seeds[0, part], tangents)
+        return total
+
+    def jacobian(self, parameters: Floats, weights: Floats) -> Iterator[tuple[Rows, Floats]]:
+        predictor, size = self._predictor(parameters), max(256, BLOCK_NUMBERS // len(parameters))
+        for kind, seeds in enumerate(self.scale * weights.reshape(self.scale.shape)):
+            chosen = np.flatnonzero(seeds)
+            for frames in (chosen[part] for part in in_parts(len(chosen), size)):
+                tangents = seeds[frames, None] * self.tangents[kind - 1, frames] if kind else None
+                block = predictor.jacobian(
+                    self.inputs[frames], seeds[frames] * (not kind), tangents
+                )
+                yield kind * len(seeds) + frames, block

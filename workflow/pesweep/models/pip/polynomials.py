@@ -11,7 +11,7 @@ from pesweep.data.dataset import Floats
 
 
 @cache
-def _orbits(numbers: tuple[int, ...], degree: int) -> tuple[Floats, csr_array]:
+def orbits(numbers: tuple[int, ...], degree: int) -> tuple[Floats, csr_array]:
     """Each monomial's powers, and the matrix that averages those that exchanges connect."""
     pairs = list(combinations(range(len(numbers)), 2))
     monomials = [
@@ -34,20 +34,17 @@ def _orbits(numbers: tuple[int, ...], degree: int) -> tuple[Floats, csr_array]:
 
 
 class Polynomials:
-    """All of them up to `degree`, at some frames. A monomial is exp(-powers · d / length)."""
+    """An `Encoding`: monomials exp(rates · distances), times a matrix, less an offset."""
 
     def __init__(
-        self, numbers: tuple[int, ...], degree: int, length: float, distances: Floats
+        self, rates: Floats, matrix: Floats | csr_array, offset: Floats | float, distances: Floats
     ) -> None:
-        powers, self._average = _orbits(numbers, degree)
-        self._rates = -powers / length
-        self._monomials = np.exp(distances @ self._rates.T)
-        self.values: Floats = self._monomials @ self._average
+        self._rates, self._matrix = rates, matrix
+        self._monomials = np.exp(distances @ rates.T)
+        self.values: Floats = self._monomials @ matrix - offset
 
     def along(self, stretches: Floats) -> Floats:
-        """Each polynomial's slope along this change of the distances."""
-        return (self._monomials * (stretches @ self._rates.T)) @ self._average
+        return (self._monomials * (stretches @ self._rates.T)) @ self._matrix
 
     def backward(self, d_values: Floats) -> Floats:
-        """From derivatives by the polynomials, to derivatives by the distances."""
-        return ((d_values @ self._average.T) * self._monomials) @ self._rates
+        return ((d_values @ self._matrix.T) * self._monomials) @ self._rates

@@ -1,84 +1,78 @@
-"""Energies, forces and Jacobians of a PIP model. Its matrices are large enough to suit BLAS."""
-
-from typing import Any
+"""The tanh layers of a PIP model, forward and backward. Their matrices suit BLAS."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pesweep.data.dataset import Floats
-from pesweep.data.pairs import Pairs
-from pesweep.models.model import Model, Prediction
-from pesweep.models.pip.polynomials import Polynomials
+from pesweep.data.pairs import Prediction
+from pesweep.models import predictor
+from pesweep.models.model import Model
 
-FRAMES_AT_ONCE = 1024
+# For each layer, what its weights multiply and the derivative by its output. Each has an entry for
+# the value, and one for its slope if there are tangents. A weight's derivative sums their products.
+Factors = list[tuple[list[Floats], list[Floats]]]
 
 
-class Predictor:
+class Predictor(predictor.Predictor):
     def __init__(self, model: Model, forces: bool) -> None:
-        self.model, self.forces, self.net = model, forces, model.architecture
-        self.centres, self.spreads = np.array(self.net.centres), np.array(self.net.spreads)
+        super().__init__(model, forces)
         layers = range(len(self.net.layers) + 1)
         self.weights = [model.weights[f"layer{index}_weight"] for index in layers]
         self.biases = [model.weights[f"layer{index}_bias"] for index in layers]
 
-    def _forward(self, distances: Floats) -> tuple[Polynomials, list[Floats]]:
-        """The polynomials, and each layer's input."""
-        polynomials = Polynomials(self.net.numbers, self.net.degree, self.net.decay_bohr, distances)
-        inputs = [(polynomials.values - self.centres) / self.spreads]
+    def _forward(self, inputs: Floats) -> list[Floats]:
+        """Each layer's input."""
+        layers = [inputs]
         for weight, bias in zip(self.weights[:-1], self.biases, strict=False):
-            inputs.append(np.tanh(inputs[-1] @ weight + bias))
-        return polynomials, inputs
+            layers.append(np.tanh(layers[-1] @ weight + bias))
+        return layers
 
-    def _backward(self, inputs: list[Floats]) -> list[Floats]:
-        """The energy's derivative by each layer's output, before its tanh."""
-        d_outputs = [np.full((len(inputs[0]), 1), self.model.scale_ev)]
-        for weight, x in zip(self.weights[:0:-1], inputs[:0:-1], strict=True):
+    def _backward(self, layers: list[Floats], seeds: Floats) -> list[Floats]:
+        """The derivative of `seeds` · energy by each layer's output, before its tanh."""
+        d_outputs = [self.model.scale_ev * seeds[:, None]]
+        for weight, x in zip(self.weights[:0:-1], layers[:0:-1], strict=True):
             d_outputs.insert(0, d_outputs[0] @ weight.T * (1 - x * x))
         return d_outputs
 
-    def __call__(self, positions: NDArray[Any]) -> Prediction:
-        self.model.check(positions)
-        energies, forces = np.empty(len(positions)), np.empty(positions.shape)
-        for start in range(0, len(positions), FRAMES_AT_ONCE):
-            part = slice(start, start + FRAMES_AT_ONCE)
-            pairs = Pairs(positions[part])
-            polynomials, inputs = self._forward(pairs.distances)
-            energies[part] = (inputs[-1] @ self.weights[-1] + self.biases[-1])[:, 0]
-            if self.forces:
-                d_values = self._backward(inputs)[0] @ self.weights[0].T / self.spreads
-                forces[part] = pairs.forces(polynomials.backward(d_values))
-        return self.model.mean_ev + self.model.scale_ev * energies, forces if self.forces else None
+    def evaluate(self, inputs: Floats) -> Prediction:
+        layers = self._forward(inputs)
+        outputs = (layers[-1] @ self.weights[-1] + self.biases[-1])[:, 0]
+        energies = self.model.mean_ev + self.model.scale_ev * outputs
+        if not self.forces:
+            return energies, None
+        return energies, self._backward(layers, np.ones(len(inputs)))[0] @ self.weights[0].T
 
-    def jacobian(self, distances: Floats, stretches: Floats | None) -> Floats:
-        polynomials, inputs = self._forward(distances)
-        d_outputs = self._backward(inputs)
-        # A weight's derivative is its input times `d_output`. Its slope has two such products.
-        lefts, rights = [[x] for x in inputs], [[d] for d in d_outputs]
-        if stretches is not None:
-            slopes = self._slopes(polynomials.along(stretches) / self.spreads, inputs, d_outputs)
-            for left, right, input_slope, d_slope in zip(lefts, rights, *slopes, strict=True):
-                left.append(input_slope)
-                right.insert(0, d_slope)
-        rows = np.empty((len(distances), sum(x.size for x in self.weights + self.biases)))
-        start = 0
-        for weight, left, right in zip(self.weights, lefts, rights, strict=True):
+    def _factors(self, inputs: Floats, seeds: Floats, tangents: Floats | None) -> Factors:
+        layers = self._forward(inputs)
+        if tangents is None:
+            return [([x], [d]) for x, d in zip(layers, self._backward(layers, seeds), strict=True)]
+        d_outputs = self._backward(layers, np.ones(len(inputs)))
+        slopes, unsquashed = [tangents], []
+        for weight, x in zip(self.weights, layers[1:], strict=False):
+            unsquashed.append(slopes[-1] @ weight)
+            slopes.append(unsquashed[-1] * (1 - x * x))
+        d_slopes = [self.model.scale_ev * seeds[:, None]]
+        for index in reversed(range(len(unsquashed))):
+            x, carried = layers[index + 1], d_slopes[0] @ self.weights[index + 1].T
+            d_slopes.insert(0, carried * (1 - x * x) - 2 * x * unsquashed[index] * d_outputs[index])
+        parts = zip(layers, slopes, d_slopes, d_outputs, strict=True)
+        return [([x, slope], [d_slope, d]) for x, slope, d_slope, d in parts]
+
+    def gradient(self, inputs: Floats, seeds: Floats, tangents: Floats | None) -> Floats:
+        parts = []
+        for left, right in self._factors(inputs, seeds, tangents):
+            parts += [sum(x.T @ d for x, d in zip(left, right, strict=True)), right[0].sum(0)]
+        return np.concatenate(parts, axis=None)
+
+    def jacobian(self, inputs: Floats, seeds: Floats, tangents: Floats | None) -> Floats:
+        rows, start = np.empty((len(inputs), sum(x.size for x in self.weights + self.biases))), 0
+        factors = self._factors(inputs, seeds, tangents)
+        for weight, (left, right) in zip(self.weights, factors, strict=True):
             stop = start + weight.size
             block = rows[:, start:stop].reshape(-1, *weight.shape, copy=False)
-            np.matmul(np.stack(left, 2), np.stack(right, 1), out=block)
+            if len(left) == 1:  # NumPy does not give BLAS a product of one column and one row
+                np.einsum("fi,fo->fio", *left, *right, out=block)
+            else:
+                np.matmul(np.stack(left, 2), np.stack(right, 1), out=block)
             start = stop + weight.shape[1]
             rows[:, stop:start] = right[0]
         return rows
-
-    def _slopes(
-        self, first: Floats, inputs: list[Floats], d_outputs: list[Floats]
-    ) -> tuple[list[Floats], list[Floats]]:
-        """How `inputs` and `d_outputs` change, when the first input changes by `first`."""
-        input_slopes, unsquashed = [first], []
-        for weight, x in zip(self.weights, inputs[1:], strict=False):
-            unsquashed.append(input_slopes[-1] @ weight)
-            input_slopes.append(unsquashed[-1] * (1 - x * x))
-        d_slopes = [np.zeros_like(d_outputs[-1])]
-        for index in reversed(range(len(unsquashed))):
-            x, carried = inputs[index + 1], d_slopes[0] @ self.weights[index + 1].T
-            d_slopes.insert(0, carried * (1 - x * x) - 2 * x * unsquashed[index] * d_outputs[index])
-        return input_slopes, d_slopes

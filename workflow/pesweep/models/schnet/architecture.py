@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from pesweep.models.predictor import Distances
+
 if TYPE_CHECKING:
     from pesweep.config.surfaces import SurfaceProtocol
-    from pesweep.data.dataset import Dataset
+    from pesweep.data.dataset import Dataset, Floats
     from pesweep.models.model import Weights
     from pesweep.studies.surfaces.fit import Fit
 
@@ -37,6 +39,9 @@ class Architecture:
         assert fit.activation and fit.blocks and fit.width
         basis = fit.basis_size or protocol.gaussians, protocol.reach_bohr, protocol.gamma
         return cls(data.numbers, fit.activation, fit.blocks, fit.width, *basis, fit.decay_bohr)
+
+    def encode(self, distances: Floats) -> Distances:
+        return Distances(distances)
 
     def output_scale(self, deviation: float) -> float:
         return deviation / len(self.numbers)

@@ -51,17 +51,24 @@ def _energy(weights: View, work: View, tape: View) -> Lanes:
 
 
 @kernel
+def _slope(work: View, tape: View, pair: int) -> Lanes:
+    """∂E/∂d, after `_energy` and a backward pass."""
+    by_feature, slope = work.expansion.by_feature[pair], 0.0
+    for column in range(len(by_feature)):
+        slope += tape.d_radial[pair, column] * tangent_of(by_feature[column])
+    return slope  # type: ignore[return-value]
+
+
+@kernel
 def _forces(weights: View, work: View, tape: View) -> None:
     """Fill `work.forces`, after `_energy`."""
-    net, by_feature = work.net, work.expansion.by_feature
+    net = work.net
     backward(net, weights, tape, 1.0, None)
     for atom in range(len(work.forces)):
         for axis in range(3):
             work.forces[atom, axis] = 0.0
-    for pair in range(len(by_feature)):
-        slope = 0.0
-        for column in range(len(by_feature[pair])):
-            slope += tape.d_radial[pair, column] * tangent_of(by_feature[pair, column])
+    for pair in range(len(work.distances)):
+        slope = _slope(work, tape, pair)
         for axis in range(3):
             work.forces[net.first[pair], axis] -= slope * work.directions[pair, axis]
             work.forces[net.second[pair], axis] += slope * work.directions[pair, axis]
@@ -138,57 +145,68 @@ def add_gradient(
         add_radial_gradient(gradient.radial, work.expansion, gradient_tape.d_radial)
 
 
+@kernel
+def _load_pairs(group: View, frames: Any, start: int) -> None:
+    """Lanes past the last frame repeat it."""
+    for lane in range(lanes_in(group)):
+        for pair in range(len(group)):
+            group[pair, lane] = frames[min(start + lane, len(frames) - 1), pair]
+
+
 @entry_point
 def predict(
-    weights: View, work: View, tape: View, positions: Any, energies: Any, forces: Any | None
+    weights: View, work: View, tape: View, distances: Any, energies: Any, slopes: Any | None
 ) -> None:
-    """Fill `energies`, about their mean, and `forces` if given."""
+    """Fill `energies`, about their mean, and `slopes` if given."""
     lanes = lanes_in(weights)
-    for start in range(0, len(positions), lanes):
-        count = min(lanes, len(positions) - start)
-        for lane in range(lanes):
-            _load(work.positions, lane, positions, start + min(lane, count - 1))
-        _measure(work)
+    for start in range(0, len(distances), lanes):
+        count = min(lanes, len(distances) - start)
+        _load_pairs(work.distances, distances, start)
         work.energy[0] = _energy(weights, work, tape)
         for lane in range(count):
             energies[start + lane] = work.energy[0, lane]
-        if forces is not None:
-            _forces(weights, work, tape)
-            for lane in range(count):
-                for atom in range(len(work.forces)):
-                    for axis in range(3):
-                        forces[start + lane, atom, axis] = work.forces[atom, axis, lane]
+        if slopes is not None:
+            backward(work.net, weights, tape, 1.0, None)
+            for pair in range(len(work.pulls)):
+                work.pulls[pair] = _slope(work, tape, pair)
+                for lane in range(count):
+                    slopes[start + lane, pair] = work.pulls[pair, lane]
 
 
 @entry_point
-def jacobian(
+def differentiate(
     weights: View,
     rows: View,
+    apart: bool,
     work: View,
     tapes: tuple[View, View],
     distances: Any,
+    seeds: Any,
     stretches: Any | None,
 ) -> None:
-    """Add to each frame's row the gradient of its energy, or of its slope along `stretches`."""
+    """Add the gradient of each frame's seed · energy + slope along `stretches` to `rows`.
+
+    Each frame has its own row if they are kept `apart`; otherwise all go into the first.
+    """
     tape, gradient_tape = tapes
     lanes = lanes_in(weights)
     for start in range(0, len(distances), lanes):
         count = min(lanes, len(distances) - start)
-        for lane in range(lanes):
-            frame = start + min(lane, count - 1)
-            for pair in range(len(work.distances)):
-                work.distances[pair, lane] = distances[frame, pair]
-                if stretches is not None:
-                    work.pulls[pair, lane] = stretches[frame, pair]
+        _load_pairs(work.distances, distances, start)
         _energy(weights, work, tape)
         if stretches is not None:
+            _load_pairs(work.pulls, stretches, start)
             _dual_forward(weights, work, gradient_tape)
         # A pass for each lane wastes the others, but is still cheap beside the row's share of JᵀJ.
-        for lane in range(count):
-            work.share[0] = 0.0
-            work.share[0, lane] = 1.0
-            row = rows[start + lane]
-            backward(work.net, weights, gradient_tape, work.share[0], row)
+        for turn in range(count if apart else 1):
+            for lane in range(lanes):
+                work.share[0, lane] = lane == turn if apart else lane < count
+                work.energy[0, lane] = seeds[start + min(lane, count - 1)]
+            seed = work.share[0] * work.energy[0]
+            if stretches is not None:
+                seed = dual(work.share[0], seed)
+            row = rows[start + turn if apart else 0]
+            backward(work.net, weights, gradient_tape, seed, row)
             if stretches is not None:
                 _pull_radial(work, gradient_tape.d_radial)
             add_radial_gradient(row.radial, work.expansion, gradient_tape.d_radial)

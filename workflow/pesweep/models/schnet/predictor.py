@@ -1,42 +1,48 @@
-"""Energies, forces and Jacobians of a SchNet, from the kernel."""
+"""Energies, slopes and Jacobians of a SchNet, from the kernel."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
+from pesweep.data.dataset import Floats
+from pesweep.data.pairs import Prediction
 from pesweep.kernels.memory import Memory
-from pesweep.models.model import Model, Prediction
+from pesweep.models import predictor
+from pesweep.models.model import Model
 from pesweep.models.schnet import kernel, storage
 
 
-class Predictor:
+class Predictor(predictor.Predictor):
     def __init__(self, model: Model, forces: bool, real: DTypeLike = np.float64) -> None:
-        self.model, self.forces, self.real = model, forces, np.dtype(real)
-        net = model.architecture
-        self.weights = Memory(storage.weights_layout(net, self.real))
-        storage.write_weights(net, self.weights.data, model.weights)
-        self.work = storage.new_workspace(net, self.real, model.scale_ev, forces)
-        self.tape = storage.new_tape(net, self.real)
+        super().__init__(model, forces)
+        self.real = np.dtype(real)
+        self.weights = Memory(storage.weights_layout(self.net, self.real))
+        storage.write_weights(self.net, self.weights.data, model.weights)
+        self.work = storage.new_workspace(self.net, self.real, model.scale_ev, forces)
+        self.tape = storage.new_tape(self.net, self.real)
 
     def tapes(self) -> tuple[Memory, Memory]:
         """For a gradient: with forces a plain and a dual tape, and without, one tape twice."""
-        net = self.model.architecture
-        return self.tape, storage.new_tape(net, self.real, dual=True) if self.forces else self.tape
+        return self.tape, storage.new_tape(self.net, self.real, True) if self.forces else self.tape
 
-    def __call__(self, positions: NDArray[Any]) -> Prediction:
-        positions = np.require(positions, self.real, ["C", "W"])
-        self.model.check(positions)  # the kernel checks no bounds, and indexes by distance
-        energies = np.empty(len(positions))
-        forces = np.empty_like(positions) if self.forces else None
-        kernel.predict(self.weights, self.work, self.tape, positions, energies, forces)
-        return energies + self.model.mean_ev, forces
+    def evaluate(self, inputs: Floats) -> Prediction:
+        energies, slopes = np.empty(len(inputs)), np.empty(inputs.shape) if self.forces else None
+        distances = np.ascontiguousarray(inputs)
+        kernel.predict(self.weights, self.work, self.tape, distances, energies, slopes)
+        return energies + self.model.mean_ev, slopes
 
-    def jacobian(self, distances: NDArray[Any], stretches: NDArray[Any] | None) -> NDArray[Any]:
-        if self.forces != (stretches is not None):
-            return Predictor(self.model, not self.forces).jacobian(distances, stretches)
-        rows = Memory(self.weights.data.dtype, len(distances))
-        inputs = (x if x is None else np.ascontiguousarray(x) for x in (distances, stretches))
-        kernel.jacobian(self.weights, rows, self.work, self.tapes(), *inputs)
-        named = storage.views_of(self.model.architecture, rows.data)
-        return np.hstack([part.reshape(len(distances), -1) for part in named.values()])
+    def _differentiate(self, apart: bool, *arrays: Any) -> Floats:
+        if self.forces != (arrays[-1] is not None):
+            return Predictor(self.model, not self.forces)._differentiate(apart, *arrays)
+        rows = Memory(self.weights.data.dtype, len(arrays[0]) if apart else 1)
+        contiguous = (x if x is None else np.ascontiguousarray(x) for x in arrays)
+        kernel.differentiate(self.weights, rows, apart, self.work, self.tapes(), *contiguous)
+        named = storage.views_of(self.net, rows.data)
+        return np.hstack([part.reshape(len(rows.data), -1) for part in named.values()])
+
+    def jacobian(self, inputs: Floats, seeds: Floats, tangents: Floats | None) -> Floats:
+        return self._differentiate(True, inputs, seeds, tangents)
+
+    def gradient(self, inputs: Floats, seeds: Floats, tangents: Floats | None) -> Floats:
+        return self._differentiate(False, inputs, seeds, tangents)[0]

@@ -86,22 +86,25 @@ def new_tape(net: Architecture, real: np.dtype, dual: bool = False) -> Memory:
     return Memory(tape)
 
 
-def new_workspace(net: Architecture, real: np.dtype, scale: float, forces: bool) -> Memory:
-    """Room for one group of samples. With `forces`, the radial basis carries its slope."""
-    number, pairs, chunks = lanes(real), len(net.pairs), _chunks(net, real)
-    radial_number = lanes(real, dual=forces)
-    constants = {
+def constants_of(net: Architecture, real: np.dtype) -> dict[str, Any]:
+    return {
         "element": [net.elements.index(z) for z in net.numbers],
         "first": [i for i, _ in net.pairs],
         "second": [j for _, j in net.pairs],
         "swish": int(net.activation == "swish"),
         "shift": log(2) * (net.activation == "shifted_softplus"),
         "spacing": net.reach_bohr / (net.basis_size - 1),
-        "gamma": net.gamma,
-        "decay": net.decay_bohr or 0.0,
+        "gamma": float(net.gamma),
+        "decay": float(net.decay_bohr or 0),
         "binomial": [float(comb(net.basis_size - 1, k)) for k in range(window(net, real))],
-        "scale": scale,
     }
+
+
+def new_workspace(net: Architecture, real: np.dtype, scale: float, forces: bool) -> Memory:
+    """Room for one group of samples. With `forces`, the radial basis carries its slope."""
+    number, pairs, chunks = lanes(real), len(net.pairs), _chunks(net, real)
+    radial_number = lanes(real, dual=forces)
+    constants = constants_of(net, real) | {"scale": scale}
     arrays = {name: np.asarray(value) for name, value in constants.items()}
     expansion = record(
         start=array(number, pairs),

@@ -10,7 +10,7 @@ import numpy as np
 from pesweep.models.curve_network import CurveNetwork
 from pesweep.studies.h2plus.problem import Floats, Problem
 from pesweep.studies.h2plus.training import Trained, both_schemes
-from pesweep.training.levenberg import Levenberg
+from pesweep.training.levenberg import Levenberg, Rows
 
 if TYPE_CHECKING:
     from pesweep.config.h2plus import CurveProtocol
@@ -28,18 +28,20 @@ class CurveResiduals:
     def residuals(self, parameters: Floats) -> Floats:
         return self.scale * (np.concatenate(self.network(parameters)) - self.labels)
 
-    def jacobian(self, parameters: Floats) -> Iterator[Floats]:
-        yield self.scale[:, None] * self.network.jacobian(parameters)
+    def pull_back(self, parameters: Floats, vector: Floats) -> Floats:
+        return vector @ (self.scale[:, None] * self.network.jacobian(parameters))
+
+    def jacobian(self, parameters: Floats, weights: Floats) -> Iterator[tuple[Rows, Floats]]:
+        rows = (weights * self.scale)[:, None] * self.network.jacobian(parameters)
+        yield np.arange(len(rows)), rows
 
 
 def train_cell(protocol: CurveProtocol, cell: Cell) -> dict[str, Any]:
     def refine(task: Problem, start: Floats) -> Trained:
-        errors = CurveResiduals(task, protocol.units, cell.weight)
-        solver, taken = Levenberg(errors, start), 0
-        while taken < cell.steps and not solver.converged:
+        solver = Levenberg(CurveResiduals(task, protocol.units, cell.weight), start)
+        while solver.iteration < cell.steps and not solver.converged:
             solver.iterate()
-            taken += 1
         best = solver.parameters  # every step lowers the loss
-        return Trained(best, solver.loss(best, errors.residuals(best)), taken)
+        return Trained(best, solver.loss(best, solver.residuals), solver.iteration)
 
     return both_schemes(protocol, cell, refine)

@@ -11,8 +11,10 @@ WORDS = {
     "basis": "{} basis",
     "decay_bohr": "decay {} bohr",
     "subtract": "minus {}",
+    "wall": "wall at {}",
     "train_size": "{} points",
     "members": "mean of {}",
+    "huber": "Huber {}",
     "emphasis_ev": "emphasis {} eV",
     "rho": "ρ = {}",
 }

@@ -1,10 +1,14 @@
 """The unit that energies are shown in. Stored scores are always in meV."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
-import pandas as pd
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pesweep.units import CM_PER_HARTREE, EV_PER_HARTREE, KCAL_MOL_PER_EV
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class ChosenFigures:
 
     def _title(self, system: str, role: str) -> str:
         setting = fill(describe(self.chosen[system][role]["setting"]), 40)
-        return f"{self.plan.systems[system].title}: best {role}\n{setting}"
+        return f"{self.plan.title(system)}: best {role}\n{setting}"
 
     def _scatter(self, table: str, x: str, y: str, x_label: str, per: str = "") -> Figure:
         """A panel for each chosen fit, of errors `y` in meV against references `x` in eV."""
@@ -78,7 +78,7 @@ class ChosenFigures:
                     linewidth=2,
                     label=role,
                 )
-            axes.set(title=self.plan.systems[system].title, yscale="log")
+            axes.set(title=self.plan.title(system), yscale="log")
             axes.set(xlabel=f"energy above the lowest ({label})", ylabel=f"test RMSE ({label})")
             axes.locator_params("x", nbins=5)
             label_logarithmic(axes.yaxis)
@@ -91,12 +91,17 @@ class ChosenFigures:
         scale = 1000 * self.unit.per_mev
         for axes, ((name, role), rows) in zip(all_axes, groups, strict=True):
             system = self.plan.systems[name]
-            assert isinstance(system, Triatomic)
-            top = scale * 0.7 * system.ceiling_ev
-            levels = MaxNLocator(8).tick_values(0, top)
+            known = isinstance(system, Triatomic)
+            top = (
+                0.7 * system.ceiling_ev
+                if isinstance(system, Triatomic)
+                else rows["fit_ev"].quantile(0.8)
+            )
+            levels = MaxNLocator(8).tick_values(0, scale * top if top > 0 else 1)
             levels = np.array([levels[1] / 5, levels[1] / 2, *levels[1:]])  # finer in the valleys
             styles = {"reference": (BLUE, "-", 1.4), "fit": (VERMILION, "--", 1.0)}
-            for surface, (colour, dashes, width) in styles.items():
+            drawn = []
+            for surface, (colour, dashes, width) in list(styles.items())[not known :]:
                 grid = rows.pivot(index="second_bohr", columns="first_bohr", values=f"{surface}_ev")
                 lines = axes.contour(
                     grid.columns,
@@ -108,20 +113,19 @@ class ChosenFigures:
                     linewidths=width,
                 )
                 axes.plot([], [], color=colour, linestyle=dashes, label=surface)
-                if surface == "reference":
-                    labelled = lines
+                drawn.append(lines)
             for text in axes.clabel(
-                labelled, levels[2::2], fontsize=7, fmt="%g", inline=False, colors="black"
+                drawn[0], levels[2::2], fontsize=7, fmt="%g", inline=False, colors="black"
             ):
                 text.set_bbox({"facecolor": "white", "edgecolor": "none", "pad": 0.5})
             axes.set_title(self._title(name, role))
-            axes.set(
-                xlabel=f"{system.bonds[0]} (bohr)", ylabel=f"{system.bonds[1]} (bohr)", aspect=1
-            )
+            first, second = rows.iloc[0][["first_bond", "second_bond"]]
+            axes.set(xlabel=f"{first} (bohr)", ylabel=f"{second} (bohr)", box_aspect=1)
         shared_legend(figure)
-        figure.legends[0].set_title(f"energy above the reactants ({self.unit.label})")
+        figure.legends[0].set_title(f"energy ({self.unit.label})")
         caption = (
             "Fit and reference over the two bond lengths, each with the angle relaxed to its own "
-            "minimum among angles that keep the third distance in the sampled range."
+            "minimum among angles that keep the third distance in the sampled range. Energies "
+            "are above the reactants; where there is no reference, above the data's lowest point."
         )
         return Plot("Contours", caption, figure)

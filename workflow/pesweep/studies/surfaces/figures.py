@@ -70,7 +70,7 @@ def _rmse(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
                 axes.plot(x, [y] * len(x), MARKERS[index], **style)
                 axes.vlines(x.median(), y - 0.13, y + 0.13, "black")
         axes.set_yticks(range(len(rows)), [fill(label, 42) for label, _ in rows], fontsize=8)
-        axes.set(title=plan.systems[system].title, xscale="log", ylim=(len(rows) - 0.5, -0.5))
+        axes.set(title=plan.title(system), xscale="log", ylim=(len(rows) - 0.5, -0.5))
         axes.set_xlabel(f"test RMSE ({unit.label})")
         label_logarithmic(axes.xaxis)
     axes.plot([], [], "|", color="black", markersize=8, label="median")
@@ -93,9 +93,7 @@ def _learning_curves(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
             label = fill(describe(setting, "rho"), 36)
             axes.plot(errors, marker="o" * (len(errors) == 1), label=label, **style)
         loss = "energy only" if rho == inf else f"ρ = {rho:g}"
-        axes.set(
-            title=f"{plan.systems[system].title}, {method}, {loss}", xscale="log", yscale="log"
-        )
+        axes.set(title=f"{plan.title(system)}, {method}, {loss}", xscale="log", yscale="log")
         axes.set(xlabel="step", ylabel=f"validation RMSE ({unit.label})")
         label_logarithmic(axes.yaxis)
     shared_legend(figure, columns=4)

@@ -26,9 +26,11 @@ class Fit:
     layers: str | None = None
     decay_bohr: float | None = None
     subtract: str = "none"
+    wall: float | None = None
     train_size: int | None = None
     members: int | None = 1
     ridge: float | None = 0.0
+    huber: float | None = None
     emphasis_ev: float | None = None
     rho: float
     partition: int

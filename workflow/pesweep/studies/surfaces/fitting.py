@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pesweep.data.pairs import from_distances
 from pesweep.data.partition import partition
+from pesweep.models.domain import Domain
 from pesweep.models.model import Model, architecture_type
 from pesweep.models.potential import Potential
 from pesweep.models.repulsion import repulsion
 from pesweep.training.engine import Engine, Problem
-from pesweep.training.loop import History, train
+from pesweep.training.loop import Budget, History, train
 
 if TYPE_CHECKING:
     from pesweep.config.surfaces import SurfaceProtocol, Surfaces
@@ -26,11 +29,17 @@ if TYPE_CHECKING:
 WEIGHTS, BATCHES = 1, 2
 
 
-def split(config: Surfaces, fit: Fit, frames: int) -> Partition:
+def split(config: Surfaces, fit: Fit, data: Dataset) -> Partition:
     """A smaller training set is the start of the whole one, with the same held-out points."""
-    system = config.systems.by_name()[fit.system]
-    whole = partition(frames, system.train, system.validation, config.protocol.seed, fit.partition)
+    system, seed = config.systems.by_name()[fit.system], config.protocol.seed
+    whole = partition(len(data), system.train, system.validation, seed, fit.partition, data.groups)
     return whole._replace(train=whole.train[: fit.train_size])
+
+
+def held_out(data: Dataset, frames: Partition) -> dict[str, Floats]:
+    """For a model file: enough to find these frames again, in a file that has grown."""
+    parts = {"validation": frames.validation, "test": frames.test}
+    return {f"held_out/{name}": data.positions[part] for name, part in parts.items()}
 
 
 def _seed(protocol: SurfaceProtocol, fit: Fit, use: int, member: int) -> list[int]:
@@ -45,9 +54,15 @@ def untrained(protocol: SurfaceProtocol, fit: Fit, data: Dataset, member: int = 
     return Model(fit.model, net, weights, scale, float(data.energies.mean()))
 
 
+def starting_models(protocol: SurfaceProtocol, fit: Fit, training: Dataset) -> list[Model]:
+    left = _remainder(training, fit.subtract)
+    return [untrained(protocol, fit, left, member) for member in range(fit.members or 1)]
+
+
 def _remainder(data: Dataset, subtract: str) -> Dataset:
-    energies, forces = repulsion(subtract, data.numbers, data.positions)
-    left = None if data.forces is None else data.forces - forces
+    exact = partial(repulsion, subtract, data.numbers)
+    energies, forces = from_distances(exact, len(data.numbers), data.positions, True)
+    left = None if data.forces is None or forces is None else data.forces - forces
     return replace(data, energies=data.energies - energies, forces=left)
 
 
@@ -61,29 +76,32 @@ def _emphasis(fit: Fit, data: Dataset, lowest: float) -> Floats | float:
 def fit_potential(
     config: Surfaces,
     fit: Fit,
-    data: Dataset,
+    parts: tuple[Dataset, Dataset],
     engine: Callable[[Problem], Engine],
     checkpoints: Checkpoints,
     progress: Progress,
+    starts: Sequence[Model] = (),
 ) -> tuple[Potential, list[History]]:
-    protocol, frames = config.protocol, split(config, fit, len(data))
-    parts = data[frames.train], data[frames.validation]
+    """`parts` are the training and the validation set. `starts` replace the random weights."""
+    protocol = config.protocol
     emphases = [_emphasis(fit, part, parts[0].energies.min()) for part in parts]
     training, validation = (_remainder(part, fit.subtract) for part in parts)
     problems = [
         Problem(
-            untrained(protocol, fit, training, member),
+            start,
             training,
             fit.rho,
             protocol,
             _seed(protocol, fit, BATCHES, member),
             emphases[0],
             fit.ridge or 0.0,
+            fit.huber,
             config.device,
         )
-        for member in range(fit.members or 1)
+        for member, start in enumerate(starts or starting_models(protocol, fit, parts[0]))
     ]
-    steps = config.budget(fit.optimizer)
-    histories = train(problems, engine, validation, emphases[1], steps, checkpoints, progress)
+    whole = Budget(config.budget(fit.optimizer), **config.limits(fit.optimizer))
+    budget = replace(whole, seconds=whole.seconds / len(problems))
+    histories = train(problems, engine, validation, emphases[1], budget, checkpoints, progress)
     members = (replace(p.start, weights=h.best) for p, h in zip(problems, histories, strict=True))
-    return Potential(tuple(members), fit.subtract), histories
+    return Potential(tuple(members), fit.subtract, Domain.of(parts[0]), fit.wall), histories

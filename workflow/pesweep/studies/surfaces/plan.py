@@ -1,4 +1,4 @@
-"""Which datasets and fits the study has, where each lies, and what each depends on."""
+"""Which fits the study has, where each lies, and what each depends on."""
 
 from dataclasses import asdict
 from functools import cached_property
@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from pesweep.config.surfaces import Surfaces
-from pesweep.config.systems import Archive, Triatomic
+from pesweep.config.systems import BUILT_IN
 from pesweep.errors import PesweepError
-from pesweep.files import RESOURCES, read_record
-from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint
+from pesweep.fingerprint import code_fingerprint, fingerprint
 from pesweep.models.model import PACKAGES
 from pesweep.studies.surfaces.fit import Fit
+from pesweep.studies.surfaces.sources import DatasetsPlan
 from pesweep.tasks import Task
 
 ENGINES = {
@@ -29,17 +29,21 @@ TABLES = (
     "energy",
     "forces",
     "comparisons",
+    "dynamics",
+    "asymptotes",
+    "stationary_points",
     "windows",
     "datasets",
+    "audit",
     "fits",
 )
 
 
-class SurfacesPlan:
+class SurfacesPlan(DatasetsPlan):
     def __init__(self, config: Surfaces, folder: Path) -> None:
-        self.config, self.folder = config, folder
-        self.systems = config.systems.by_name()
-        self._digests: dict[str, str | None] = {}
+        super().__init__(config.systems.by_name(), folder)
+        self.config = config
+        self.published = [name for name in self.systems if name in BUILT_IN]
 
     @cached_property
     def fits(self) -> dict[str, dict[str, Fit]]:
@@ -75,6 +79,9 @@ class SurfacesPlan:
         """The kernel's predictions for the chosen SchNet fits, on their test sets."""
         return self.folder / f"{system}/scores/chosen.npz"
 
+    def check_folder(self, system: str) -> Path:
+        return self.folder / system / "check"
+
     def engine(self, fit: Fit) -> str:
         return self.config.engine_for(self.systems[fit.system], fit.model, fit.optimizer, fit.width)
 
@@ -88,57 +95,13 @@ class SurfacesPlan:
             return "core"
         return "cuda" if self.config.device == "cuda" else "torch"
 
-    def archive_is_current(self, name: str) -> bool:
-        system, path = self.systems[name], self.source_path(name)
-        return isinstance(system, Archive) and path.is_file() and file_sha256(path) == system.sha256
-
-    def source_path(self, name: str) -> Path:
-        """The file that a system's labels are read from."""
-        system = self.systems[name]
-        if not isinstance(system, Triatomic):
-            return self.folder / name / "source.zip"
-        if system.labels == "shipped":
-            return RESOURCES / f"{system.table}_sobol.csv.gz"
-        if system.labels == "compile":
-            return self.folder / f"{system.table}_sobol.csv.gz"
-        return Path(system.labels).expanduser()
-
-    def relaxed_angle_path(self, name: str) -> Path | None:
-        """The reference for a system's contours, if it has one."""
-        system = self.systems[name]
-        if not isinstance(system, Triatomic):
-            return None
-        root = self.folder if system.labels == "compile" else RESOURCES
-        return root / f"{system.table}_relaxed_angle.csv.gz"
-
-    def _origin(self, name: str) -> str:
-        """A hash of what makes a system's points, before any is made."""
-        system, path = self.systems[name], self.source_path(name)
-        if isinstance(system, Archive):
-            return fingerprint(system.source(), code_fingerprint("pesweep.data.xyz"))
-        if isinstance(system, Triatomic) and system.labels == "compile":
-            return fingerprint(system.source(), code_fingerprint("pesweep.data.bkmp2"))
-        if not path.is_file():
-            raise PesweepError(f"surfaces.systems.{name}.labels: there is no file {path}")
-        code = code_fingerprint("pesweep.data.triatomic")
-        return fingerprint(system.source(), file_sha256(path), code)
-
-    @cached_property
-    def datasets(self) -> dict[str, Task]:
-        return {n: Task(self.folder / n / "dataset.npz", self._origin(n)) for n in self.systems}
-
-    def _digest(self, system: str) -> str | None:
-        """The hash of a dataset's points, or None while it has yet to be made."""
-        if self._digests.get(system) is None and self.datasets[system].done():
-            self._digests[system] = read_record(self.datasets[system].path)["digest"]
-        return self._digests.get(system)
-
     def _settings(self, fit: Fit) -> dict[str, Any]:
         system = self.systems[fit.system]
         return {
             "fit": fit.name,
             "engine": self.engine(fit),
             "steps": self.config.budget(fit.optimizer),
+            **self.config.limits(fit.optimizer),
             "train": system.train,
             "validation": system.validation,
             "protocol": self.config.protocol.bearing_on(fit.optimizer, fit.basis),
@@ -153,7 +116,7 @@ class SurfacesPlan:
 
     def task(self, fit: Fit) -> Task:
         """A fit rests on the points themselves, so remaking the same points changes nothing."""
-        key = fingerprint(self._settings(fit), self._digest(fit.system), self._code(fit))
+        key = fingerprint(self._settings(fit), self.digest(fit.system), self._code(fit))
         return Task(self.model_path(fit), key)
 
     def record(self, fit: Fit) -> dict[str, Any]:
@@ -178,10 +141,13 @@ class SurfacesPlan:
     def settings(self) -> set[str]:
         """One hash for each result, without the code: what another config might replace."""
         points = {
-            name: fingerprint(name, system.source(), getattr(system, "labels", None))
+            name: fingerprint(name, system.source(), system.model_dump(include={"labels", "file"}))
             for name, system in self.systems.items()
         }
         return {fingerprint(self._settings(fit), points[fit.system]) for fit in self.all_fits()}
+
+    def has_schnet(self) -> bool:
+        return any(fit.model == "schnet" for fit in self.all_fits())
 
     def figures(self) -> list[str]:
         systems = self.systems.values()
@@ -189,10 +155,10 @@ class SurfacesPlan:
             "rmse",
             "energy_errors",
             *["force_errors"] * any(system.has_forces for system in systems),
-            *["contours"] * any(isinstance(system, Triatomic) for system in systems),
+            *["contours"] * any(len(system.numbers) == 3 for system in systems),
             "windows",
             "learning_curves",
-            "activations",
+            *["activations"] * self.has_schnet(),
         ]
 
     def budgets(self) -> dict[str, int]:
@@ -208,4 +174,7 @@ class SurfacesPlan:
         )
         parts = [f"{value:,} {words[name]}" for name, value in self.budgets().items()]
         parts.append(f"{count} partition{'s' * (count != 1)}")
-        return f"{', '.join(parts)}; the paper took 5,000,000 Adam steps on 5."
+        if self.config.minutes and "iterations" in self.budgets():
+            parts.append(f"at most {self.config.minutes:g} minutes an LM fit")
+        paper = "; the paper took 5,000,000 Adam steps on 5" * bool(self.published)
+        return f"{', '.join(parts)}{paper}."

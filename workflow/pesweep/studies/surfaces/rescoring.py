@@ -1,20 +1,24 @@
 """Hold each system's chosen SchNet fit, as the kernel scored it, to SchNetPack."""
 
-from collections.abc import Callable
-from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
+
+from pesweep.data.dataset import Floats
+from pesweep.data.pairs import from_distances
 from pesweep.errors import PesweepError
 from pesweep.files import read_arrays, under, write_json
-from pesweep.models.model import Model, Prediction
 from pesweep.models.potential import Potential
 from pesweep.models.schnet.reference import TorchSchNet
 from pesweep.studies.surfaces.plan import SurfacesPlan
 
 
-def _schnetpack(model: Model, forces: bool) -> Callable[..., Prediction]:
-    return partial(TorchSchNet(model).predict, forces=forces)
+def _by_schnetpack(potential: Potential, positions: Floats) -> list[Floats]:
+    """Energies and forces."""
+    each = zip(*(TorchSchNet(m).predict(positions, True) for m in potential.members), strict=True)
+    added = from_distances(potential.baseline, len(potential.numbers), positions, True)
+    return [np.mean(values, 0) + more for values, more in zip(each, added, strict=True)]
 
 
 def rescore(plan: SurfacesPlan, target: Path) -> None:
@@ -23,7 +27,7 @@ def rescore(plan: SurfacesPlan, target: Path) -> None:
         record, arrays = read_arrays(plan.chosen_path(name))
         for index, path in enumerate(record["paths"]):
             kernel, potential = under(str(index), arrays), Potential.load(Path(path))
-            energies, forces = potential.predict(kernel["positions_bohr"], True, _schnetpack)
+            energies, forces = _by_schnetpack(potential, kernel["positions_bohr"])
             found[path] = differences = {
                 "energy_mev": 1000 * float(abs(energies - kernel["energies_ev"]).max()),
                 "force_mev_bohr": 1000 * float(abs(forces - kernel["forces_ev_bohr"]).max()),

@@ -6,18 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pesweep.analysis.tables import read_csv, write_csv
+from pesweep.analysis.tables import write_csv
 from pesweep.config.systems import Triatomic
 from pesweep.data.dataset import Dataset, Floats
-from pesweep.data.geometry import relax_angle
 from pesweep.files import prefixed, read_arrays, write_arrays
 from pesweep.models.potential import Potential
+from pesweep.studies.surfaces import contours
 from pesweep.studies.surfaces.choice import ENERGY_ONLY, chosen_fits
 from pesweep.studies.surfaces.fit import Fit
 from pesweep.studies.surfaces.fitting import split
 from pesweep.studies.surfaces.plan import SCORES, SurfacesPlan
 
-CONTOUR_COLUMNS = ["first_bohr", "second_bohr", "reference_ev", "fit_ev"]
 CURVE_POINTS = 100
 LARGE_FORCES = 0.95  # the quantile of |component| above which a force counts as large
 
@@ -47,7 +46,7 @@ def _summary(prefix: str, potential: Potential, data: Dataset) -> dict[str, floa
 
 
 def _score(plan: SurfacesPlan, fit: Fit, data: Dataset) -> tuple[dict[str, Any], pd.DataFrame]:
-    path, frames = plan.task(fit).require(), split(plan.config, fit, len(data))
+    path, frames = plan.task(fit).require(), split(plan.config, fit, data)
     record, arrays = read_arrays(path)
     potential, test = Potential.load(path), data[frames.test]
     row = plan.columns(fit) | {
@@ -71,16 +70,6 @@ def _learning_curve(curve: Floats) -> pd.DataFrame:
     return pd.DataFrame(columns).iloc[shown]
 
 
-def _contour(path: Path, system: Triatomic, table: Path, data: Dataset) -> pd.DataFrame:
-    """Reference and fit over the two bonds, each with the angle relaxed on its own surface."""
-    reference = read_csv(table).to_numpy()
-    thirds = np.linalg.norm(data.positions[:, 1] - data.positions[:, 2], axis=-1)
-    potential = Potential.load(path)
-    allowed = system.shortest_third_bohr, thirds.max()
-    _, fitted = relax_angle(lambda x: potential.predict(x, False)[0], reference[:, :2], allowed)
-    return pd.DataFrame(np.column_stack([reference[:, [0, 1, 3]], fitted]), columns=CONTOUR_COLUMNS)
-
-
 def score_system(plan: SurfacesPlan, name: str) -> None:
     system, data = plan.systems[name], Dataset.load(plan.datasets[name].require())
     by_path = {str(plan.model_path(fit)): fit for fit in plan.fits[name].values()}
@@ -91,8 +80,9 @@ def score_system(plan: SurfacesPlan, name: str) -> None:
     to_rescore: dict[str, Floats] = {}
     for role, row in chosen_fits(fits).items():
         path, fit = Path(row["path"]), by_path[row["path"]]
-        test = data[split(plan.config, fit, len(data)).test]
-        energy, force = errors_mev(Potential.load(path), test)
+        test = data[split(plan.config, fit, data).test]
+        potential = Potential.load(path)
+        energy, force = errors_mev(potential, test)
         columns = {"above_lowest_ev": test.energies - data.energies.min(), "error_mev": energy}
         parts["energy_errors"].append(pd.DataFrame(columns).assign(fit=role))
         if role.endswith(ENERGY_ONLY):
@@ -101,7 +91,10 @@ def score_system(plan: SurfacesPlan, name: str) -> None:
             columns = {"reference_ev_bohr": test.forces.ravel(), "error_mev_bohr": force.ravel()}
             parts["force_errors"].append(pd.DataFrame(columns).assign(fit=role))
         if isinstance(system, Triatomic) and (reference := plan.relaxed_angle_path(name)):
-            parts["contour"].append(_contour(path, system, reference, data).assign(fit=role))
+            contour = contours.beside_reference(potential, data, system, reference)
+            parts["contour"].append(contour.assign(fit=role))
+        elif len(data.numbers) == 3:
+            parts["contour"].append(contours.alone(potential, data).assign(fit=role))
         if fit.model == "schnet":
             to_rescore[str(path)] = test.positions
     for table, frames in parts.items():

@@ -1,15 +1,20 @@
 """The study's tables, from each system's scores."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from pesweep.analysis.tables import Table, read_csv
 from pesweep.config.axes import AXES
-from pesweep.files import RESOURCES, read_arrays
+from pesweep.data.dataset import Dataset
+from pesweep.files import RESOURCES, read_record
+from pesweep.studies.surfaces.checks import check_tables
 from pesweep.studies.surfaces.choice import axes_of, picked
 from pesweep.studies.surfaces.comparisons import comparisons
 from pesweep.studies.surfaces.display import UNITS
 from pesweep.studies.surfaces.findings import findings
+from pesweep.studies.surfaces.fitting import split
 from pesweep.studies.surfaces.plan import SurfacesPlan
 
 WINDOWS = 6
@@ -32,7 +37,7 @@ def read_scores(plan: SurfacesPlan, table: str) -> pd.DataFrame:
 
 def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
     config, fits = plan.config, read_scores(plan, "fits")
-    unit = UNITS[config.display_unit]
+    unit, papers = UNITS[config.display_unit], plan.published and plan.has_schnet()
 
     def table(title: str, caption: str, rows: pd.DataFrame) -> Table:
         # A CSV has no caption, so its last columns say what budget it comes from.
@@ -41,6 +46,7 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
             title, caption, unit.convert(rows).assign(**budget, partitions=config.partitions)
         )
 
+    dynamics, asymptotes, stationary = check_tables(plan, fits)
     forces = {
         "mae_{}_mev_bohr": "test_force_mae_mev_bohr",
         "rmse_{}_mev_bohr": "test_force_rmse_mev_bohr",
@@ -50,7 +56,7 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
             "The paper's findings",
             "A finding holds where every comparison that it names is resolved its way, and is "
             "contradicted where one is resolved against it.",
-            findings(fits, config.alike_factor, unit),
+            findings(fits, config.alike_factor, unit)[: None if papers else 0],
         ),
         "published": table(
             "Beside the published values",
@@ -75,13 +81,39 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
             "budget.",
             comparisons(fits),
         ),
+        "dynamics": table(
+            "Holes and trajectories",
+            "For the fit that validation picks: the holes found, the lowest energy met, also "
+            "with a pair squeezed, and how constant-energy trajectories fared. Each system's "
+            "`check/doubtful.extxyz` has the geometries to compute next.",
+            dynamics,
+        ),
+        "asymptotes": table(
+            "Asymptotes",
+            "How that fit's energy varies as two rigid fragments are turned and drawn apart, from "
+            "the widest gap in its data.",
+            asymptotes,
+        ),
+        "stationary_points": table(
+            "Minima and saddle points",
+            "Those of that fit that were reached from training frames, with harmonic frequencies.",
+            stationary,
+        ),
         "windows": table(
             "Errors by energy window",
             "Test errors of the chosen fits, by energy above the dataset's lowest.",
             windows(read_scores(plan, "energy_errors")),
         ),
         "datasets": table(
-            "Datasets", "Points kept, and those each filter dropped.", _datasets(plan)
+            "Datasets",
+            "Points kept, their first partition, and those each filter dropped.",
+            _datasets(plan),
+        ),
+        "audit": Table(
+            "Doubtful frames",
+            "What the audit found in the data. Frames count from 0, and each system's `audit.json` "
+            "lists them all. They stay in the fits.",
+            _audit(plan),
         ),
         "fits": Table(
             "Every fit",
@@ -124,7 +156,7 @@ def _published(fits: pd.DataFrame) -> pd.DataFrame:
                 setting = ours.groupby("setting")[column].min().idxmax()
             spread = _spread(ours[ours["setting"] == setting], column, "our_{}_mev")
             rows.append(entry | {"our_method": method} | spread | {"steps": ours["steps"].max()})
-    return pd.DataFrame(rows)
+    return pd.DataFrame(rows, columns=None if rows else published.columns)
 
 
 def windows(errors: pd.DataFrame) -> pd.DataFrame:
@@ -151,12 +183,16 @@ def windows(errors: pd.DataFrame) -> pd.DataFrame:
 
 def _datasets(plan: SurfacesPlan) -> pd.DataFrame:
     rows = []
-    for name, system in plan.systems.items():
-        record, arrays = read_arrays(plan.datasets[name].require())
-        points = len(arrays["energies_ev"])
-        sizes = {"points": points, "train": system.train, "validation": system.validation}
-        sizes["test"] = points - system.train - system.validation
-        rows.append(
-            {"system": name} | sizes | {f"dropped_{k}": n for k, n in record["dropped"].items()}
-        )
+    for name, task in plan.datasets.items():
+        data, dropped = Dataset.load(task.require()), read_record(task.path)["dropped"]
+        first = replace(next(iter(plan.fits[name].values())), train_size=None)
+        sizes = {part: len(x) for part, x in split(plan.config, first, data)._asdict().items()}
+        causes = {f"dropped_{cause}": count for cause, count in dropped.items()}
+        rows.append({"system": name, "points": len(data)} | sizes | causes)
     return pd.DataFrame(rows).convert_dtypes()
+
+
+def _audit(plan: SurfacesPlan) -> pd.DataFrame:
+    found = {name: read_record(task.path)["findings"] for name, task in plan.datasets.items()}
+    rows = [(name, text) for name, texts in found.items() for text in texts]
+    return pd.DataFrame(rows, columns=["system", "finding"])

@@ -1,0 +1,235 @@
+"""Files as people save them give the data that a clean one does, or a message that says why not."""
+
+import bz2
+import gzip
+import io
+import lzma
+import pickle
+import re
+import zipfile
+from dataclasses import replace
+
+import ase.io
+import numpy as np
+import pytest
+from ase import Atoms
+from ase.calculators.singlepoint import SinglePointCalculator
+from hypothesis import given
+from hypothesis import strategies as st
+
+from molecules import BOHR, HARTREE, extended_xyz, water
+from pesweep import files
+from pesweep.config.reading import Reading
+from pesweep.data.pairs import Pairs
+from pesweep.data.reading import frames, opening
+from pesweep.data.reading.labelled import read_labelled
+from pesweep.errors import PesweepError
+
+DATA = water(12)
+EXTENDED = extended_xyz(DATA)
+MSA = {"energy_unit": "hartree", "force_unit": "hartree/bohr", "gradients": True}
+TABLE = {"atoms": "OHH", "energy_unit": "hartree", "length_unit": "bohr"}
+
+
+def plain(comment="{:.14f}", gradients=False, number="{:.12f}".format):
+    lines = []
+    for x, energy, forces in zip(DATA.positions, DATA.energies, DATA.forces, strict=True):
+        rows = np.hstack([x * BOHR, -forces / HARTREE]) if gradients else x * BOHR
+        lines += ["3", comment.format(energy / HARTREE)]
+        lines += [f"{z} {' '.join(map(number, row))}" for z, row in zip("OHH", rows, strict=True)]
+    return "\n".join(lines) + "\n"
+
+
+def table(header="r12,r13,r23,energy", order=(0, 1, 2, 3)):
+    rows = np.column_stack([Pairs(DATA.positions).distances, DATA.energies / HARTREE])[:, order]
+    return header + "\n" + "".join(",".join(f"{x:.13f}" for x in row) + "\n" for row in rows)
+
+
+def archive(**arrays):
+    np.savez(buffer := io.BytesIO(), **arrays)
+    return buffer.getvalue()
+
+
+def sgdml(**changes):
+    arrays = {"z": [8, 1, 1], "R": DATA.positions * BOHR, "E": DATA.energies[:, None]}
+    return archive(**arrays | {"F": DATA.forces / BOHR, "e_unit": "eV", "r_unit": "Ang"} | changes)
+
+
+def physnet(**changes):
+    positions, forces = (np.pad(x, [(0, 0), (0, 2), (0, 0)]) for x in (DATA.positions, DATA.forces))
+    arrays = {"N": [3] * 12, "Z": [[8, 1, 1, 0, 0]] * 12, "Q": [0] * 12, "E": DATA.energies}
+    return archive(**arrays | {"R": positions * BOHR, "F": forces / BOHR} | changes)
+
+
+def zipped(text):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as file:
+        file.writestr("folder/a.xyz", text)
+        file.writestr("__MACOSX/folder/._a.xyz", "")
+    return buffer.getvalue()
+
+
+def edited(text, line, change):
+    lines = text.splitlines()
+    return "\n".join([*lines[: line - 1], change(lines[line - 1]), *lines[line:]]) + "\n"
+
+
+def read(folder, name, content, **options):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_labelled(folder / name, Reading(**options))
+
+
+def assert_same(found, forces, tolerance=1e-9):
+    assert found.numbers == DATA.numbers
+    np.testing.assert_allclose(found.energies, DATA.energies, rtol=0, atol=tolerance)
+    distances = (Pairs(data.positions).distances for data in (found, DATA))
+    np.testing.assert_allclose(*distances, rtol=0, atol=tolerance)
+    assert (found.forces is not None) == forces
+    if forces:
+        np.testing.assert_allclose(found.forces, DATA.forces, rtol=0, atol=tolerance)
+
+
+WITH_FORCES = {
+    "extended": ("a.extxyz", EXTENDED, {}),
+    "REF keys": ("a.xyz", extended_xyz(DATA, "REF_energy", "REF_forces"), {}),
+    "ref last": ("a.xyz", extended_xyz(DATA, "energy_ref", "force"), {}),
+    "letter case": ("a.xyz", extended_xyz(DATA, "Energy", "FORCES"), {}),
+    "named keys": ("a.xyz", extended_xyz(DATA, "CC", "dF"), {"energy_key": "cc", "forces_key": "dF"}),
+    "gradient key": ("a.xyz", extended_xyz(replace(DATA, forces=-DATA.forces), forces="gradients"), {}),
+    "free energy": ("a.xyz", extended_xyz(DATA, extra=lambda _: "free_energy=1 energy_weight=2"), {}),
+    "a box": ("a.xyz", extended_xyz(DATA, extra=lambda _: 'Lattice="9 0 0 0 9 0 0 0 9" pbc="F F F"'), {}),
+    "windows": ("a.xyz", "\ufeff" + EXTENDED.replace("\n", "\r\n"), {}),
+    "blank lines": ("a.xyz", "\n" + EXTENDED.replace("\n3\n", "\n\n \n3\n") + "\n\n", {}),
+    "double spaced": ("a.xyz", EXTENDED.replace("\n", "\n\n"), {}),
+    "no last newline": ("a.xyz", EXTENDED.rstrip(), {}),
+    "D exponents": ("a.xyz", re.sub(r"(\.\d+)", r"\1D+00", EXTENDED), {}),
+    "gzip": ("a.xyz.gz", gzip.compress(EXTENDED.encode()), {}),
+    "bzip2": ("a.xyz.bz2", bz2.compress(EXTENDED.encode()), {}),
+    "xz": ("a.XYZ.xz", lzma.compress(EXTENDED.encode()), {}),
+    "zip": ("a.zip", zipped(EXTENDED), {}),
+    "MSA": ("points.dat", plain(gradients=True), MSA),
+    "Fortran MSA": ("a.xyz", plain("{:.16E}", True, "{:.14E}".format).replace("E", "D"), MSA),
+    "sGDML": ("a.npz", sgdml(), {}),
+    "MD17": ("a.npz.gz", gzip.compress(sgdml(e_unit="?", E=DATA.energies / HARTREE, F=DATA.forces / BOHR / HARTREE)), {"energy_unit": "Ha"}),
+    "an unused pickle": ("a.npz", sgdml(notes=np.array({}, object)), {}),
+    "PhysNet": ("a.npz", physnet(), {}),
+}  # fmt: skip
+ENERGIES_ALONE = {
+    "QM-22": ("a.xyz", plain(), {"energy_unit": "hartree"}),
+    "worded comment": ("a.xyz", plain("point 3 of H2O, E = {:.14f} au"), {"energy_unit": "au"}),
+    "a dipole too": ("a.xyz", plain("{:.14f} 0.1 0.2 0.3"), {"energy_unit": "au", "energy_key": "energy_1"}),
+    "forces ignored": ("a.xyz", edited(EXTENDED, 8, lambda x: x + "?"), {"forces": False}),
+    "table": ("a.csv", table(), TABLE),
+    "other order": ("a.csv", table("E,d_2_3,d_1_2,d_3_1", (3, 2, 0, 1)), TABLE),
+    "self-describing": ("a.csv", table("O1-H2 (bohr),O1-H3 (bohr),H2-H3 (bohr),V / hartree"), {}),
+    "semicolons": ("a.csv", table().replace(",", ";").replace(".", ","), TABLE),
+    "title": ("a.csv", "Water, 2026\n\n" + table() + ",,,\n", TABLE),
+    "savetxt": ("a.txt", table("# r01,r02,r12,energy").replace(",", "  "), TABLE),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", [*WITH_FORCES, *ENERGIES_ALONE])
+def test_every_form_gives_the_same_data(tmp_path, case):
+    name, content, options = (WITH_FORCES | ENERGIES_ALONE)[case]
+    assert_same(read(tmp_path, name, content, **options).data, case in WITH_FORCES)
+
+
+@pytest.mark.parametrize("suffix", ["extxyz", "traj", "db", "json"])
+def test_what_ase_writes(tmp_path, suffix):
+    images = [Atoms(DATA.numbers, x * BOHR) for x in DATA.positions]
+    for atoms, energy, forces in zip(images, DATA.energies, DATA.forces, strict=True):
+        atoms.calc = SinglePointCalculator(atoms, energy=energy, forces=forces / BOHR)
+    ase.io.write(path := tmp_path / f"a.{suffix}", images)
+    whole = path.read_bytes()
+    assert_same(read(tmp_path, f"b.{suffix}.gz", gzip.compress(whole)).data, True, 1e-7)
+    with pytest.raises(PesweepError, match=r"frame \d+.*cut short"):
+        read(tmp_path, path.name, whole[: len(whole) * 3 // 4 - 70])
+
+
+@given(st.integers(0, 2**32 - 1))
+def test_atoms_may_change_order_from_frame_to_frame(tmp_path_factory, seed):
+    rng, lines = np.random.default_rng(seed), EXTENDED.splitlines()
+    for start in range(7, len(lines), 5):
+        lines.insert(start + rng.integers(3), lines.pop(start))
+    assert_same(read(tmp_path_factory.mktemp("order"), "a.xyz", "\n".join(lines)).data, True)
+
+
+BAD = {
+    r"frame 11 \(line 56\) is cut short: it has 2 of its 3": ("a.xyz", EXTENDED.rsplit("H", 1)[0], {}),
+    r"frame 11 \(line 60\): expected an element and 6 more": ("a.xyz", EXTENDED[:-40], {}),
+    r"frame 11 .*last number is cut short": ("a.xyz", EXTENDED[:-6], {}),
+    r"frame 1 \(line 6\): energy is 'nan'.*--drop 1 ": ("a.xyz", edited(EXTENDED, 7, lambda x: x.split("energy")[0] + "energy=nan"), {}),
+    r"frame 1 \(line 6\): energy is missing": ("a.xyz", edited(EXTENDED, 7, lambda x: x.split("energy")[0]), {}),
+    r"frame 1 \(line 6\): energy is '\*+'": ("a.xyz", edited(plain(), 7, lambda _: "*****"), {}),
+    r"frame 1 \(line 6\): energy is missing\.": ("a.xyz", edited(plain(), 7, lambda _: ""), {}),
+    r"frame 1 .*atom 0's position is not": ("a.xyz", edited(plain(), 8, lambda _: "O 0 0 1,5"), {}),
+    "energy and REF_energy could each be the energy.*--energy-key": ("a.xyz", extended_xyz(DATA, extra=lambda _: "REF_energy=1"), {}),
+    r"has no energy.*\['cc'\].*--energy-key": ("a.xyz", extended_xyz(DATA, "cc"), {}),
+    "forces are asked for, but frame 0": ("a.xyz", extended_xyz(DATA, forces=""), {"forces": True}),
+    "no 'dft_forces', which --forces-key": ("a.xyz", EXTENDED, {"forces_key": "dft_forces"}),
+    r"frame 1 .*forces \(forces\) are not all finite": ("a.xyz", edited(EXTENDED, 8, lambda x: x + "?"), {}),
+    r"frame 12 .*forces \(forces\) are missing": ("a.xyz", EXTENDED + extended_xyz(DATA, forces=""), {}),
+    r"frame 0 .*forces \(forces\) are missing": ("a.xyz", extended_xyz(DATA, forces="") + EXTENDED, {}),
+    r"frame 2 \(line 11\) has a periodic cell": ("a.xyz", edited(EXTENDED, 12, lambda x: x + 'Lattice="9 0 0 0 9 0 0 0 9"'), {}),
+    r"frame 1 \(line 6\) is H2S, but frame 0 is H2O": ("a.xyz", edited(EXTENDED, 8, lambda x: "S" + x[1:]), {}),
+    r"frame 12 \(line 61\) is H, but": ("a.xyz", plain() + "1\n-0.5\nH 0 0 0\n", {}),
+    "what unit its energies are in.*--energy-unit": ("a.xyz", plain(), {}),
+    "--gradients or --forces, and --force-unit": ("a.xyz", plain(gradients=True), {"energy_unit": "au"}),
+    "what unit its lengths are in": ("a.npz", sgdml(r_unit=""), {}),
+    "it holds no frames": ("a.xyz", "\n", {}),
+    "not UTF-8": ("a.xyz", EXTENDED.encode("utf-16"), {}),
+    "damaged or cut short": ("a.xyz.gz", gzip.compress(EXTENDED.encode())[:-30], {}),
+    "has 5,000 atom": ("a.xyz", "5000\n", {}),
+    "F is not a plain array": ("a.npz", sgdml(F=np.array([{}], object)), {}),
+    r"F has the shape \(5, 3, 3\)": ("a.npz", sgdml(F=DATA.forces[:5]), {}),
+    "not a NumPy archive": ("a.npz", pickle.dumps({}), {}),
+    "frame 11 is H3O, but": ("a.npz", physnet(Z=[[8, 1, 1, 0, 0]] * 11 + [[8, 1, 1, 1, 0]]), {}),
+    "frame 11 has another charge": ("a.npz", physnet(Q=[0] * 11 + [1]), {}),
+    "do not say which atoms.*--atoms": ("a.csv", table(), {}),
+    "cannot tell which pair": ("a.csv", table("r1,r2,r3,energy"), TABLE),
+    "no header": ("a.csv", table(""), TABLE),
+    r"frame 1 \(line 3\): no geometry has": ("a.csv", edited(table(), 3, lambda _: "1.8,1.8,104.5,-76"), TABLE),
+    r"frame 0 \(line 2\): energy is missing": ("a.csv", edited(table(), 2, lambda _: "1.8,1.8,2,"), TABLE),
+    r"frame 11 \(line 13\) has 3 cells": ("a.csv", table()[:-25], TABLE),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("message", BAD)
+def test_a_bad_file_names_itself_the_place_and_the_cause(tmp_path, message):
+    name, content, options = BAD[message]
+    with pytest.raises(PesweepError, match=f"{name}.*{message}"):
+        read(tmp_path, name, content, **options)
+
+
+@given(case=st.sampled_from([*WITH_FORCES, *ENERGIES_ALONE]), seed=st.integers(0, 2**32 - 1))
+def test_no_damage_causes_a_crash(tmp_path_factory, case, seed):
+    name, content, options = (WITH_FORCES | ENERGIES_ALONE)[case]
+    rng, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("damaged")
+    content = content.encode() if isinstance(content, str) else content
+    for start in rng.integers(len(content), size=10):
+        damaged = content[:start] + rng.bytes(rng.integers(3)) + content[start + rng.integers(99) :]
+        try:
+            assert np.isfinite(read(folder, name, damaged, **options).data.energies).all()
+        except PesweepError as error:
+            assert name in str(error)
+
+
+@pytest.mark.parametrize("case", ["extended", "gzip", "zip", "sGDML"])
+def test_the_limits_hold_for_what_a_file_unpacks_to(tmp_path, monkeypatch, case):
+    name, content, _ = WITH_FORCES[case]
+    monkeypatch.setattr(frames, "MOST_FRAMES", 11)
+    with pytest.raises(PesweepError, match="frames; the limit is 11"):
+        read(tmp_path, name, content)
+    for module in (files, opening):
+        monkeypatch.setattr(module, "MOST_BYTES", 2500)
+    with pytest.raises(PesweepError, match="more than the limit"):
+        read(tmp_path, name, content)
+
+
+def test_frames_are_dropped_only_on_request_and_keep_their_numbers(tmp_path):
+    text = edited(extended_xyz(DATA, extra=lambda i: f"run=r{i // 4}"), 8, lambda x: x + "?")
+    found = read(tmp_path, "a.xyz", text, drop=[1], ceiling_ev=0.5, group_by="run")
+    rest = np.delete(np.arange(12), 1)
+    expected = rest[DATA.energies[rest] <= DATA.energies[rest].min() + 0.5]
+    np.testing.assert_array_equal(found.frames, expected)
+    np.testing.assert_array_equal(found.data.groups, expected // 4)
+    assert found.dropped == {"by_request": 1, "energy": 11 - len(expected)}

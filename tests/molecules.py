@@ -1,0 +1,67 @@
+"""Small analytic surfaces, and a model of every kind."""
+
+import numpy as np
+
+from pesweep.config.surfaces import SurfaceProtocol
+from pesweep.data.dataset import Dataset
+from pesweep.data.pairs import Pairs
+from pesweep.models.domain import Domain
+from pesweep.models.potential import Potential
+from pesweep.studies.surfaces.fit import Fit
+from pesweep.studies.surfaces.fitting import untrained
+
+BOHR, HARTREE = 0.529177210903, 27.211386245988
+SCHNET = {"model": "schnet", "activation": "swish", "blocks": 2, "width": 4}
+KINDS = {
+    "schnet": SCHNET,
+    "bernstein": SCHNET | {"basis_size": 6, "decay_bohr": 2.0, "activation": "softplus"},
+    "pipnn": {"model": "pipnn", "degree": 2, "layers": "5x4x3", "decay_bohr": 2.0},
+    "pip": {"model": "pip", "degree": 3, "decay_bohr": 2.0},
+}
+NUMBERS = (1, 6, 1, 8)
+
+
+def morse_data(count=90):
+    positions = np.random.default_rng(0).normal(0, 0.3, (count, 4, 3)) + 1.5 * np.eye(4, 3)
+    pairs = Pairs(positions)
+    y = np.exp(1 - pairs.distances / 2)
+    return Dataset(NUMBERS, positions, (y * y - 2 * y).sum(1) - 3111, pairs.forces(y - y * y))
+
+
+def model_of(kind, seed=0):
+    fit = Fit(system="test", rho=1.0, partition=0, **KINDS[kind])
+    model = untrained(SurfaceProtocol(), fit, morse_data())
+    noise = np.random.default_rng(seed).normal(0, 0.2, len(model.parameters()))
+    return model.with_parameters(model.parameters() + noise)
+
+
+def potential_of(kind, members=1, subtract="none", wall=None):
+    models = tuple(model_of(kind, seed) for seed in range(members))
+    return Potential(models, subtract, Domain.of(morse_data()), wall)
+
+
+def water_surface(positions):
+    """Morse springs between all three atoms, on a total of 76 hartree. In bohr and eV."""
+    pairs, depths, lengths = Pairs(positions), np.array([5, 5, 1.5]), np.array([1.81, 1.81, 2.86])
+    y = np.exp(-1.1 * (pairs.distances - lengths))
+    return (depths * (1 - y) ** 2).sum(1) - 2079.5, pairs.forces(2.2 * depths * y * (1 - y))
+
+
+def water(count=60, seed=0, shake=0.12):
+    rest = np.array([[0, 0, 0], [1.43, 1.11, 0], [-1.43, 1.11, 0]])
+    positions = rest + np.random.default_rng(seed).normal(0, shake, (count, 3, 3))
+    return Dataset((8, 1, 1), positions, *water_surface(positions))
+
+
+def extended_xyz(data, energy="energy", forces="forces", extra=lambda frame: ""):
+    from ase.data import chemical_symbols
+
+    lines, with_forces = [], forces and data.forces is not None
+    for frame, x in enumerate(data.positions * BOHR):
+        rows = np.hstack([x, data.forces[frame] / BOHR]) if with_forces else x
+        properties = "species:S:1:pos:R:3" + (f":{forces}:R:3" if with_forces else "")
+        comment = f"Properties={properties} {energy}={data.energies[frame]:.12f} {extra(frame)}"
+        lines += [str(len(x)), comment]
+        for z, row in zip(data.numbers, rows, strict=True):
+            lines.append(chemical_symbols[z] + "".join(f" {value:.12f}" for value in row))
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,5 @@
+"""python -m pesweep"""
+
+from pesweep.cli import main
+
+main()

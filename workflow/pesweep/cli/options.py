@@ -1,0 +1,207 @@
+"""Each command's options and help. An option's name is that of its Python argument."""
+
+from argparse import (
+    SUPPRESS,
+    ArgumentParser,
+    ArgumentTypeError,
+    BooleanOptionalAction,
+    RawDescriptionHelpFormatter,
+)
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+from pesweep import __version__
+from pesweep.units import ENERGY_UNITS
+
+FORMATS = (
+    "extended or plain XYZ, ASE's .traj and .db, .npz of sGDML, MD17 or PhysNet, or a CSV of "
+    "distances; perhaps compressed"
+)
+
+
+def _whole_numbers(text: str) -> list[int]:
+    if not all(word.strip().isdecimal() for word in text.split(",")):
+        raise ArgumentTypeError(f"{text!r} should be whole numbers with commas between")
+    return [int(word) for word in text.split(",")]
+
+
+def _command(commands: Any, name: str, summary: str, more: str, *examples: str) -> Any:
+    return commands.add_parser(
+        name,
+        help=summary,
+        description=fill(f"{summary[0].upper()}{summary[1:]}. {more}", 80),
+        epilog="examples:" + "".join(f"\n  pesweep {name} {example}" for example in examples),
+        formatter_class=RawDescriptionHelpFormatter,
+        argument_default=SUPPRESS,  # the functions hold the defaults
+    )
+
+
+def _geometry_options(command: Any) -> Any:
+    add = command.add_argument_group("reading the file").add_argument
+    add("--length-unit", metavar="UNIT", help="angstrom or bohr")
+    add("--atoms", metavar="SYMBOLS", help="a CSV's atoms, in order: OHH")
+    return add
+
+
+def _reading_options(command: Any) -> None:
+    add = _geometry_options(command)
+    add("--energy-unit", metavar="UNIT", help=", ".join(ENERGY_UNITS))
+    add("--force-unit", metavar="UNIT", help="if not the energy's over the length's: hartree/bohr")
+    add("--energy-key", metavar="KEY", help="where the energies are, if that is not plain")
+    add("--forces-key", metavar="KEY", help="likewise for the forces")
+    add("--forces", action=BooleanOptionalAction, help="insist on forces, or ignore them")
+    add("--gradients", action="store_true", help="the force columns hold gradients")
+    add(
+        "--ceiling",
+        dest="ceiling_ev",
+        type=float,
+        metavar="EV",
+        help="drop frames that lie more than this many eV above the lowest",
+    )
+    add("--drop", type=_whole_numbers, metavar="I,J", help="drop these frames, counted from 0")
+    add("--group-by", metavar="KEY", help="keep frames that share this key in one part")
+    add(
+        "--despite",
+        action="append",
+        choices=["lengths", "energies", "forces"],
+        help="go on although the audit doubts these",
+    )
+
+
+def _add_data_commands(commands: Any) -> None:
+    command = _command(
+        commands,
+        "inspect",
+        "say what a data file holds, and audit it",
+        "The exit status is 1 if a fit of it would be wrong as a whole.",
+        "points.extxyz",
+        "msa.xyz --energy-unit hartree --gradients --force-unit hartree/bohr",
+        "scan.csv --atoms OHH --length-unit bohr --energy-unit cm-1 --json",
+    )
+    command.add_argument("file", type=Path, metavar="FILE", help=FORMATS)
+    command.add_argument("--json", action="store_true", help="print JSON, with every frame named")
+    _reading_options(command)
+
+    command = _command(
+        commands,
+        "fit",
+        "fit a surface to a data file",
+        "It audits the data, holds out a tenth each to validate and to test, trains on all cores, "
+        "and saves a model and its plots. If it is stopped, the same command goes on from there.",
+        "points.extxyz --out water.npz",
+        "H2CO.zip --energy-unit hartree --ceiling 5 --minutes 10 --out h2co.npz",
+        "more.extxyz --from water.npz --refit --out final.npz",
+    )
+    add = command.add_argument
+    add("file", type=Path, metavar="FILE", help=FORMATS)
+    add("--out", type=Path, required=True, metavar="MODEL", help="the model file to write")
+    add(
+        "--minutes",
+        type=float,
+        metavar="M",
+        help="how long to train (default: 2 for 5,000 frames, and up to 10)",
+    )
+    add(
+        "--iterations",
+        type=_whole_numbers,
+        metavar="N",
+        help="train this many instead, which repeats exactly; N,M gives each member its own",
+    )
+    add(
+        "--from",
+        dest="start",
+        type=Path,
+        metavar="MODEL",
+        help="start from this model, and keep its test set; FILE holds the old frames and the new",
+    )
+    add("--refit", action="store_true", help="after scoring, train on the held-out frames too")
+    add("--members", type=int, metavar="N", help="fits to average (default: one a core, 2 to 8)")
+    add("--cores", type=int, metavar="N", help="default: all")
+    add("--seed", type=int, metavar="N", help="of the partition and starting weights (default: 0)")
+    _reading_options(command)
+
+
+def _add_model_commands(commands: Any) -> None:
+    command = _command(
+        commands,
+        "predict",
+        "give a model's energies and forces for a file of frames",
+        "They are in eV and eV/Å, on the data's own zero. Atoms may come in any order.",
+        "water.npz frames.xyz --out predicted.extxyz",
+    )
+    command.add_argument("model", type=Path, metavar="MODEL")
+    command.add_argument("file", type=Path, metavar="FILE", help=FORMATS)
+    command.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help=".extxyz, .xyz, .npz or .csv"
+    )
+    _geometry_options(command)
+
+    command = _command(
+        commands,
+        "check",
+        "check that a model is fit for dynamics",
+        "It looks for holes, follows the asymptotes, finds minima and saddle points, and runs "
+        "trajectories. The exit status is 1 if there is a hole.",
+        "water.npz",
+    )
+    command.add_argument("model", type=Path, metavar="MODEL")
+    command.add_argument("--out", type=Path, metavar="DIR", help="default: MODEL_check, beside it")
+    command.add_argument("--json", action="store_true", help="print JSON")
+    command.add_argument("--seed", type=int, metavar="N", help="of the searches (default: 0)")
+
+    command = _command(
+        commands,
+        "export",
+        "write a model as C with a Fortran module, or for SchNetPack",
+        "The C needs only the maths library. SchNetPack takes a single SchNet fit.",
+        "water.npz --to c --out water_pes --name water",
+    )
+    command.add_argument("model", type=Path, metavar="MODEL")
+    command.add_argument("--to", required=True, choices=["c", "schnetpack"])
+    command.add_argument("--out", type=Path, required=True, metavar="DIR")
+    command.add_argument("--name", help="of the files and functions (default: pes)")
+
+
+def _add_campaign_commands(commands: Any) -> None:
+    command = _command(
+        commands,
+        "init",
+        "lay out a campaign for Snakemake to run",
+        "With --data it fits that file; without, it reproduces the two published studies.",
+        "study",
+        "water --data points.extxyz --no-conda",
+    )
+    add = command.add_argument
+    add("directory", type=Path, metavar="DIR")
+    add("--data", type=Path, metavar="FILE", help=FORMATS)
+    add(
+        "--conda",
+        action=BooleanOptionalAction,
+        help="run jobs in conda environments, or in this Python (default: conda, if found)",
+    )
+    _reading_options(command)
+
+    about = {
+        "status": "list a campaign's done, failed and missing cells, and how to rerun each failure",
+        "summary": "print a campaign's main results, and where its files are",
+    }
+    for name, summary in about.items():
+        add = _command(commands, name, summary, "", "paper -d /scratch/you").add_argument
+        add("names", nargs="*", default=[], metavar="NAME", help="campaigns (default: all)")
+        add("-d", "--directory", type=Path, default=Path(), help="the folder that holds results/")
+        if name == "status":
+            add("--all", dest="everything", action="store_true", help="name every cell")
+
+
+def parser() -> ArgumentParser:
+    result = ArgumentParser(
+        prog="pesweep",
+        description="Fit potential energy surfaces of small molecules, and put them to use.",
+        epilog="`pesweep COMMAND --help` has each command's options and examples.",
+    )
+    result.add_argument("--version", action="version", version=__version__)
+    commands = result.add_subparsers(required=True, dest="command", metavar="COMMAND")
+    for add in (_add_data_commands, _add_model_commands, _add_campaign_commands):
+        add(commands)
+    return result

@@ -1,0 +1,1 @@
+"""Look for what is wrong with a dataset before any time is spent on fitting it."""

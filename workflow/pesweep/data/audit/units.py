@@ -1,0 +1,61 @@
+"""Whether lengths and energies are of a size that a molecule can have."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from pesweep.config.reading import Reading
+from pesweep.data.audit.finding import Finding
+from pesweep.data.dataset import Dataset, Floats
+from pesweep.data.elements import bond_lengths
+from pesweep.data.reading.frames import option
+from pesweep.units import EV_PER_HARTREE
+
+FIRM = 1, 6, 7, 8, 9, 16, 17  # their bonds cost much to compress
+# The tightest bond of low-lying frames, over its usual length, is between these. Bohr taken for
+# ångström multiplies it by 1.89.
+TIGHTEST, LOOSEST = 0.58, 1.45
+MOST_EV_PER_ATOM = 3.0  # the median energy above the lowest
+LEAST_STIFFNESS_EV = 3.0  # times the square of the share by which a bond is compressed
+
+
+def check_units(data: Dataset, distances: Floats, used: Reading) -> Iterator[Finding]:
+    above = data.energies - data.energies.min()
+    low = above <= np.quantile(above, 0.02)
+    tight, loose = ((distances / bond_lengths(data.numbers, x)).min(1) for x in (False, True))
+    resting = float(np.median(tight[low]))
+    # A scan that never reaches the well still has its closest frames to show the scale.
+    if resting < TIGHTEST or min(np.median(loose[low]), np.quantile(loose, 0.001) / 0.75) > LOOSEST:
+        other = "bohr" if resting > 1 else "angstrom"
+        advice = (
+            f"Give {option('length_unit')} {other}" if other != used.length_unit else "Check it"
+        )
+        yield Finding(
+            "lengths",
+            f"Read in {used.length_unit}, the shortest bond of the lowest frames is {resting:.2f} "
+            f"times its usual length, so that unit looks wrong. {advice}.",
+            stops=True,
+        )
+    elif cause := _odd_energies(data, above, 1 - np.quantile(tight, 0.01) / resting):
+        message = f"Read in {used.energy_unit}, {cause}. Give the right {option('energy_unit')}."
+        yield Finding("energies", message, stops=True)
+
+
+def _odd_energies(data: Dataset, above: Floats, compression: float) -> str | None:
+    total = -0.5 * np.power(data.numbers, 2.4).sum()  # hartree, within a few percent for any atom
+    typical, lowest = np.median(data.energies), np.quantile(data.energies, 0.01)
+    if max(data.numbers) > 2 and 0.97 < typical / total < 1.06 and lowest / total < 1.06:
+        return f"its energies are near {typical:.5g} eV, which is this molecule's total in hartree"
+    if typical < 2 * total * EV_PER_HARTREE:
+        return (
+            f"its energies are near {typical:.5g} eV, far below the "
+            f"{total * EV_PER_HARTREE:.3g} eV of all the molecule's electrons"
+        )
+    if (middle := np.median(data.energies) - lowest) > MOST_EV_PER_ATOM * max(3, len(data.numbers)):
+        return f"half its frames are more than {middle:.3g} eV above the lowest"
+    if set(data.numbers) <= set(FIRM) and above.max() < LEAST_STIFFNESS_EV * compression**2:
+        return (
+            f"a bond is compressed by {compression:.0%}, and yet all energies are within "
+            f"{above.max():.2g} eV"
+        )
+    return None

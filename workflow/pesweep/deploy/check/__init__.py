@@ -1,0 +1,1 @@
+"""Whether a fit is safe for dynamics: its holes, asymptotes, stationary points and trajectories."""

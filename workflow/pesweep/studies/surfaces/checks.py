@@ -1,0 +1,44 @@
+"""Each system's dynamics check, and its tables."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from pesweep.analysis.tables import read_csv
+from pesweep.deploy.check.report import Check, point_in_words
+from pesweep.files import read_json
+from pesweep.models.potential import Potential
+from pesweep.studies.surfaces.choice import picked
+from pesweep.studies.surfaces.plan import SurfacesPlan
+
+
+def check_tables(plan: SurfacesPlan, fits: pd.DataFrame) -> tuple[pd.DataFrame, ...]:
+    """Rows for the systems, for their asymptotes, and for their stationary points."""
+    systems, asymptotes, points = [], [], []
+    for name in plan.systems if plan.config.check else ():
+        found, system = read_json(plan.check_folder(name) / "check.json"), {"system": name}
+        holes, runs = found["holes"], found["trajectories"]
+        systems.append(
+            system
+            | {"holes": holes["count"]}
+            | {key: holes[key] for key in ("lowest_ev", "lowest_squeezed_ev")}
+            | {key: x for key, x in runs.items() if key.endswith(("ev", "share"))}
+            | {"path": picked(fits[fits["system"] == name])["path"]}
+        )
+        asymptotes += [system | one for one in found["asymptotes"]]
+        for point in found["stationary_points"]:
+            above = 1000 * (point["energy_ev"] - found["lowest_training_ev"])
+            words = dict(
+                zip(["distances_bohr", "frequencies_cm"], point_in_words(point), strict=True)
+            )
+            energies = {"energy_ev": point["energy_ev"], "above_lowest_point_mev": above}
+            points.append(system | {"kind": point["kind"]} | energies | words)
+    return tuple(
+        pd.DataFrame(x, columns=None if x else ["system"]) for x in (systems, asymptotes, points)
+    )
+
+
+def check_system(plan: SurfacesPlan, name: str) -> None:
+    """Check the fit that validation picks among all of a system's."""
+    path = picked(read_csv(plan.scores_path(name, "fits")))["path"]
+    Check.of(Potential.load(Path(path))).write(plan.check_folder(name))
