@@ -27,7 +27,8 @@ lint: .driver/ready .dev/ready
 	$(DRIVER) snakemake --lint
 
 bench: .dev/ready
-	$(DEV) PYTHONPATH=workflow python benchmarks/compare.py results/benchmarks.csv
+	$(DEV) PYTHONPATH=workflow python benchmarks/compare.py results/benchmarks/training.csv
+	$(DEV) PYTHONPATH=workflow python benchmarks/calls.py results/benchmarks/calls.csv
 
 .driver/ready: envs/driver.yaml
 	@envs/create.sh $< .driver

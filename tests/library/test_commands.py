@@ -214,7 +214,7 @@ def test_the_calculator_serves_ases_optimiser_vibrations_and_integrator(tmp_path
     with pytest.warns(OutsideRangeWarning):
         assert not atoms.calc.is_in_range(atoms)
     atoms.numbers[0] = 9
-    with pytest.raises(pesweep.PesweepError, match="model is of H2O, but frame 0 is FHO"):
+    with pytest.raises(pesweep.PesweepError, match="model is of H2O, but frame 0 is HFO"):
         atoms.get_forces()
 
 

@@ -68,7 +68,7 @@ def test_c_agrees_with_python(tmp_path, kind, extras):
 
 def test_a_wide_schnet_with_shifted_softplus_takes_its_room_from_the_heap(tmp_path):
     small = potential_of("schnet")
-    net = replace(small.members[0].architecture, activation="shifted_softplus", width=11, blocks=32)
+    net = replace(small.members[0].architecture, activation="shifted_softplus", width=13, blocks=32)
     net = replace(net, numbers=(*NUMBERS, 1, 1), basis_size=30)
     rng = np.random.default_rng(0)
     weights = {name: rng.normal(0, 0.1, shape) for name, shape in net.shapes().items()}

@@ -93,10 +93,26 @@ WITH_FORCES = {
     "REF keys": ("a.xyz", extended_xyz(DATA, "REF_energy", "REF_forces"), {}),
     "ref last": ("a.xyz", extended_xyz(DATA, "energy_ref", "force"), {}),
     "letter case": ("a.xyz", extended_xyz(DATA, "Energy", "FORCES"), {}),
-    "named keys": ("a.xyz", extended_xyz(DATA, "CC", "dF"), {"energy_key": "cc", "forces_key": "dF"}),
-    "gradient key": ("a.xyz", extended_xyz(replace(DATA, forces=-DATA.forces), forces="gradients"), {}),
-    "free energy": ("a.xyz", extended_xyz(DATA, extra=lambda _: "free_energy=1 energy_weight=2"), {}),
-    "a box": ("a.xyz", extended_xyz(DATA, extra=lambda _: 'Lattice="9 0 0 0 9 0 0 0 9" pbc="F F F"'), {}),
+    "named keys": (
+        "a.xyz",
+        extended_xyz(DATA, "CC", "dF"),
+        {"energy_key": "cc", "forces_key": "dF"},
+    ),
+    "gradient key": (
+        "a.xyz",
+        extended_xyz(replace(DATA, forces=-DATA.forces), forces="gradients"),
+        {},
+    ),
+    "free energy": (
+        "a.xyz",
+        extended_xyz(DATA, extra=lambda _: "free_energy=1 energy_weight=2"),
+        {},
+    ),
+    "a box": (
+        "a.xyz",
+        extended_xyz(DATA, extra=lambda _: 'Lattice="9 0 0 0 9 0 0 0 9" pbc="F F F"'),
+        {},
+    ),
     "windows": ("a.xyz", "\ufeff" + EXTENDED.replace("\n", "\r\n"), {}),
     "blank lines": ("a.xyz", "\n" + EXTENDED.replace("\n3\n", "\n\n \n3\n") + "\n\n", {}),
     "double spaced": ("a.xyz", EXTENDED.replace("\n", "\n\n"), {}),
@@ -109,14 +125,22 @@ WITH_FORCES = {
     "MSA": ("points.dat", plain(gradients=True), MSA),
     "Fortran MSA": ("a.xyz", plain("{:.16E}", True, "{:.14E}".format).replace("E", "D"), MSA),
     "sGDML": ("a.npz", sgdml(), {}),
-    "MD17": ("a.npz.gz", gzip.compress(sgdml(e_unit="?", E=DATA.energies / HARTREE, F=DATA.forces / BOHR / HARTREE)), {"energy_unit": "Ha"}),
+    "MD17": (
+        "a.npz.gz",
+        gzip.compress(sgdml(e_unit="?", E=DATA.energies / HARTREE, F=DATA.forces / BOHR / HARTREE)),
+        {"energy_unit": "Ha"},
+    ),
     "an unused pickle": ("a.npz", sgdml(notes=np.array({}, object)), {}),
     "PhysNet": ("a.npz", physnet(), {}),
-}  # fmt: skip
+}
 ENERGIES_ALONE = {
     "QM-22": ("a.xyz", plain(), {"energy_unit": "hartree"}),
     "worded comment": ("a.xyz", plain("point 3 of H2O, E = {:.14f} au"), {"energy_unit": "au"}),
-    "a dipole too": ("a.xyz", plain("{:.14f} 0.1 0.2 0.3"), {"energy_unit": "au", "energy_key": "energy_1"}),
+    "a dipole too": (
+        "a.xyz",
+        plain("{:.14f} 0.1 0.2 0.3"),
+        {"energy_unit": "au", "energy_key": "energy_1"},
+    ),
     "forces ignored": ("a.xyz", edited(EXTENDED, 8, lambda x: x + "?"), {"forces": False}),
     "table": ("a.csv", table(), TABLE),
     "other order": ("a.csv", table("E,d_2_3,d_1_2,d_3_1", (3, 2, 0, 1)), TABLE),
@@ -124,7 +148,7 @@ ENERGIES_ALONE = {
     "semicolons": ("a.csv", table().replace(",", ";").replace(".", ","), TABLE),
     "title": ("a.csv", "Water, 2026\n\n" + table() + ",,,\n", TABLE),
     "savetxt": ("a.txt", table("# r01,r02,r12,energy").replace(",", "  "), TABLE),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("case", [*WITH_FORCES, *ENERGIES_ALONE])
@@ -154,26 +178,66 @@ def test_atoms_may_change_order_from_frame_to_frame(tmp_path_factory, seed):
 
 
 BAD = {
-    r"frame 11 \(line 56\) is cut short: it has 2 of its 3": ("a.xyz", EXTENDED.rsplit("H", 1)[0], {}),
+    r"frame 11 \(line 56\) is cut short: it has 2 of its 3": (
+        "a.xyz",
+        EXTENDED.rsplit("H", 1)[0],
+        {},
+    ),
     r"frame 11 \(line 60\): expected an element and 6 more": ("a.xyz", EXTENDED[:-40], {}),
     r"frame 11 .*last number is cut short": ("a.xyz", EXTENDED[:-6], {}),
-    r"frame 1 \(line 6\): energy is 'nan'.*--drop 1 ": ("a.xyz", edited(EXTENDED, 7, lambda x: x.split("energy")[0] + "energy=nan"), {}),
-    r"frame 1 \(line 6\): energy is missing": ("a.xyz", edited(EXTENDED, 7, lambda x: x.split("energy")[0]), {}),
+    r"frame 1 \(line 6\): energy is 'nan'.*--drop 1 ": (
+        "a.xyz",
+        edited(EXTENDED, 7, lambda x: x.split("energy")[0] + "energy=nan"),
+        {},
+    ),
+    r"frame 1 \(line 6\): energy is missing": (
+        "a.xyz",
+        edited(EXTENDED, 7, lambda x: x.split("energy")[0]),
+        {},
+    ),
     r"frame 1 \(line 6\): energy is '\*+'": ("a.xyz", edited(plain(), 7, lambda _: "*****"), {}),
     r"frame 1 \(line 6\): energy is missing\.": ("a.xyz", edited(plain(), 7, lambda _: ""), {}),
     r"frame 1 .*atom 0's position is not": ("a.xyz", edited(plain(), 8, lambda _: "O 0 0 1,5"), {}),
-    "energy and REF_energy could each be the energy.*--energy-key": ("a.xyz", extended_xyz(DATA, extra=lambda _: "REF_energy=1"), {}),
+    "energy and REF_energy could each be the energy.*--energy-key": (
+        "a.xyz",
+        extended_xyz(DATA, extra=lambda _: "REF_energy=1"),
+        {},
+    ),
     r"has no energy.*\['cc'\].*--energy-key": ("a.xyz", extended_xyz(DATA, "cc"), {}),
     "forces are asked for, but frame 0": ("a.xyz", extended_xyz(DATA, forces=""), {"forces": True}),
     "no 'dft_forces', which --forces-key": ("a.xyz", EXTENDED, {"forces_key": "dft_forces"}),
-    r"frame 1 .*forces \(forces\) are not all finite": ("a.xyz", edited(EXTENDED, 8, lambda x: x + "?"), {}),
-    r"frame 12 .*forces \(forces\) are missing": ("a.xyz", EXTENDED + extended_xyz(DATA, forces=""), {}),
-    r"frame 0 .*forces \(forces\) are missing": ("a.xyz", extended_xyz(DATA, forces="") + EXTENDED, {}),
-    r"frame 2 \(line 11\) has a periodic cell": ("a.xyz", edited(EXTENDED, 12, lambda x: x + 'Lattice="9 0 0 0 9 0 0 0 9"'), {}),
-    r"frame 1 \(line 6\) is H2S, but frame 0 is H2O": ("a.xyz", edited(EXTENDED, 8, lambda x: "S" + x[1:]), {}),
+    r"frame 1 .*forces \(forces\) are not all finite": (
+        "a.xyz",
+        edited(EXTENDED, 8, lambda x: x + "?"),
+        {},
+    ),
+    r"frame 12 .*forces \(forces\) are missing": (
+        "a.xyz",
+        EXTENDED + extended_xyz(DATA, forces=""),
+        {},
+    ),
+    r"frame 0 .*forces \(forces\) are missing": (
+        "a.xyz",
+        extended_xyz(DATA, forces="") + EXTENDED,
+        {},
+    ),
+    r"frame 2 \(line 11\) has a periodic cell": (
+        "a.xyz",
+        edited(EXTENDED, 12, lambda x: x + 'Lattice="9 0 0 0 9 0 0 0 9"'),
+        {},
+    ),
+    r"frame 1 \(line 6\) is H2S, but frame 0 is H2O": (
+        "a.xyz",
+        edited(EXTENDED, 8, lambda x: "S" + x[1:]),
+        {},
+    ),
     r"frame 12 \(line 61\) is H, but": ("a.xyz", plain() + "1\n-0.5\nH 0 0 0\n", {}),
     "what unit its energies are in.*--energy-unit": ("a.xyz", plain(), {}),
-    "--gradients or --forces, and --force-unit": ("a.xyz", plain(gradients=True), {"energy_unit": "au"}),
+    "--gradients or --forces, and --force-unit": (
+        "a.xyz",
+        plain(gradients=True),
+        {"energy_unit": "au"},
+    ),
     "what unit its lengths are in": ("a.npz", sgdml(r_unit=""), {}),
     "it holds no frames": ("a.xyz", "\n", {}),
     "not UTF-8": ("a.xyz", EXTENDED.encode("utf-16"), {}),
@@ -186,11 +250,29 @@ BAD = {
     "frame 11 has another charge": ("a.npz", physnet(Q=[0] * 11 + [1]), {}),
     "do not say which atoms.*--atoms": ("a.csv", table(), {}),
     "cannot tell which pair": ("a.csv", table("r1,r2,r3,energy"), TABLE),
+    r"frame 1 \(line 3\): r12 is '#DIV/0!'": (
+        "a.csv",
+        edited(table(), 3, lambda _: "#DIV/0!,1,1,-76"),
+        TABLE,
+    ),
+    r"frame 0 \(line 2\): r12 is 'n/a'": (
+        "a.csv",
+        edited(table(), 2, lambda _: "n/a,n/a,n/a,-76"),
+        TABLE,
+    ),
     "no header": ("a.csv", table(""), TABLE),
-    r"frame 1 \(line 3\): no geometry has": ("a.csv", edited(table(), 3, lambda _: "1.8,1.8,104.5,-76"), TABLE),
-    r"frame 0 \(line 2\): energy is missing": ("a.csv", edited(table(), 2, lambda _: "1.8,1.8,2,"), TABLE),
+    r"frame 1 \(line 3\): no geometry has": (
+        "a.csv",
+        edited(table(), 3, lambda _: "1.8,1.8,104.5,-76"),
+        TABLE,
+    ),
+    r"frame 0 \(line 2\): energy is missing": (
+        "a.csv",
+        edited(table(), 2, lambda _: "1.8,1.8,2,"),
+        TABLE,
+    ),
     r"frame 11 \(line 13\) has 3 cells": ("a.csv", table()[:-25], TABLE),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("message", BAD)

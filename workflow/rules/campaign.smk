@@ -10,8 +10,7 @@ from snakemake.settings.types import DeploymentMethod
 from pesweep.campaign.own_data import completed
 from pesweep.campaign.plan import Campaign
 from pesweep.campaign.status import record_command
-from pesweep.config.campaign import parse_config, refuse_repeated_keys
-from pesweep.errors import PesweepError
+from pesweep.config.campaign import parse_config
 from pesweep.files import write_text
 from pesweep.fingerprint import code_fingerprint
 
@@ -33,8 +32,6 @@ def load_campaign():
         return Campaign.stored(str(config.get("name", "default")))
     if "--no-hooks" in sys.argv:
         raise PesweepError("--no-hooks would leave jobs with the settings of an earlier run")
-    for path in workflow.configfiles:
-        refuse_repeated_keys(Path(path))
     campaign = Campaign(completed(parse_config(config, ORIGIN), ORIGIN))
     campaign.check_owner(ORIGIN)
     for study in campaign.studies.values():

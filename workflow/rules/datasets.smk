@@ -63,7 +63,7 @@ rule build_dataset:
     input:
         unless(
             lambda w: surfaces.datasets[w.system].done(),
-            needs=lambda w: surfaces.source_paths(w.system),
+            needs=lambda w: surfaces.made_sources(w.system),
         ),
     output:
         update(f"{SURFACES}/{{system}}/dataset.npz"),

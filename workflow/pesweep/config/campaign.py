@@ -62,9 +62,13 @@ def read_config(path: Path) -> Config:
     return parse_config(yaml.safe_load(path.read_bytes()), str(path))
 
 
-def refuse_repeated_keys(path: Path) -> None:
-    """YAML readers keep the last of two equal keys, and silently drop the first."""
-    waiting = [yaml.compose(path.read_bytes(), yaml.SafeLoader)]
+def check_syntax(path: Path) -> None:
+    """Say what Snakemake would not: the line of a syntax error, or of a key that is given twice."""
+    try:
+        with path.open("rb") as file:
+            waiting = [yaml.compose(file, yaml.SafeLoader)]
+    except yaml.YAMLError as error:
+        raise PesweepError(f"{path} is not valid YAML: {error}") from None
     for node in waiting:
         if isinstance(node, yaml.SequenceNode):
             waiting += node.value

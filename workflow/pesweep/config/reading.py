@@ -15,7 +15,7 @@ MOST_ATOMS = 30
 def atomic_numbers(atoms: str) -> tuple[int, ...]:
     from ase.symbols import symbols2numbers  # slow to import, and the built-in systems do without
 
-    return tuple(symbols2numbers(atoms))
+    return tuple(symbols2numbers(atoms.replace(" ", "")))
 
 
 def _joined(value: Any) -> Any:

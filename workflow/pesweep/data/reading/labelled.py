@@ -132,7 +132,7 @@ def _forces(frames: Frames, reading: Reading, kept: Ints) -> tuple[Floats | None
 
 def _to_drop(kept: Ints, values: Floats) -> str:
     bad = kept[~np.isfinite(values)]
-    if len(bad) > 20:
+    if len(bad) > min(20, len(kept) / 2):
         return f"{len(bad):,} of the {len(kept):,} frames are like that."
     return f"--drop {','.join(map(str, bad))} leaves out every such frame."
 

@@ -31,6 +31,7 @@ PAIR = re.compile(
     r"(?:[rRdD]|dist|distance)[ _(]*(?P<i>\d+)[ _,-]*(?P<j>\d+)\)?"
     r"|(?:[rRdD][ _(]+)?(?P<a>[A-Z][a-z]?)(?P<m>\d+)[ _,–-]*(?P<b>[A-Z][a-z]?)(?P<n>\d+)\)?"
 )
+COMMENT = re.compile(r"#(?!N/A$|[A-Z/0]+[!?]$|#*$)|#$")  # and not a spreadsheet's error
 ROUNDING = 2e-3  # how far, as a share, rounded distances may be from any geometry's
 Row = tuple[int, list[str]]
 
@@ -91,17 +92,26 @@ def _rows(text: str) -> tuple[list[str], list[Row], bool]:
     first = next((i for i, (_, x) in enumerate(rows) if 2 * numeric(x) >= max(width, 2)), None)
     if first is None:
         raise DataError("it is neither XYZ nor a table of numbers, in UTF-8 or plain text")
-    body = [row for row in rows[first:] if not row[1][0].startswith("#")]
     above = [_uncommented(cells) for _, cells in rows[:first]]
-    full = [cells for cells in above if len(cells) >= width]
-    named = [cells for cells in full if any(is_label(_without_unit(x)[0]) for x in cells)]
+    full = [index for index, cells in enumerate(above) if len(cells) >= width]
+    named = [index for index in full if any(is_label(_without_unit(x)[0]) for x in above[index])]
     if not full:
         raise DataError(
-            f"line {body[0][0]}: no header stands above the numbers. Add one that names the "
+            f"line {rows[first][0]}: no header stands above the numbers. Add one that names the "
             "pairs and the energy, such as r12,r13,r23,energy"
         )
-    header = (named or full)[-1]
-    return header, [row for row in body if _uncommented(row[1]) != header], delimiter != ","
+    top = (named or full)[-1]
+    body = [
+        row
+        for index, row in enumerate(rows)
+        if index > top
+        and (index >= first or numeric(row[1]))  # a row of units may follow the header
+        and not COMMENT.match(row[1][0])
+        and _uncommented(row[1]) != above[top]  # as where two files were joined
+    ]
+    if not body:
+        raise DataError("it holds no frames")
+    return above[top], body, delimiter != ","
 
 
 def _uncommented(cells: list[str]) -> list[str]:

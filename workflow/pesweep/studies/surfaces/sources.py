@@ -41,8 +41,10 @@ class DatasetsPlan:
             return self.folder / name / "bkmp2_sobol.csv.gz"
         return Path(system.labels).expanduser()
 
-    def source_paths(self, name: str) -> list[Path]:
-        return [task.path for task in self.batches.get(name, ())] or [self.source_path(name)]
+    def made_sources(self, name: str) -> list[Path]:
+        """Those that jobs make. Snakemake would take a brace in a user's path for a wildcard."""
+        paths = [task.path for task in self.batches.get(name, ())] or [self.source_path(name)]
+        return [path for path in paths if path.is_relative_to(self.folder)]
 
     def relaxed_angle_path(self, name: str) -> Path | None:
         """The reference for a system's contours, if it has one."""
