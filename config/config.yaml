@@ -20,5 +20,5 @@ surfaces:
 
   # Beside it, a small and short run of the recipe in accurate.yaml.
   also:
-    - {model: pipnn, optimizer: lm, layers: 16x16, rho: 1}
-  iterations: 100
+    - {model: pipnn, optimizer: lm, layers: 12x16x16, wall: 0.95, rho: 1, huber: 20, ridge: 2e-10}
+  iterations: 150

@@ -62,8 +62,8 @@ def train_members(members: Sequence[Member], cores: int, label: str) -> Trained:
     try:
         done = [_in_turn(shares[0], threads, label), *(other.result() for other in others)]
     finally:
-        wait(others, PARTING_SECONDS)  # after Ctrl-C, they are saving their places
-        pool.shutdown(kill_workers=True)
+        unfinished = wait(others, PARTING_SECONDS).not_done  # after Ctrl-C, they save their places
+        pool.shutdown(kill_workers=bool(unfinished))
     each = [done[n % workers][n // workers] for n in range(len(members))]
     potential = replace(each[0][0], members=tuple(p.members[0] for p, _ in each))
     return potential, [histories[0] for _, histories in each]

@@ -1,5 +1,6 @@
 """Minima and saddle points, with their harmonic frequencies."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from pesweep.data.dataset import Floats
 from pesweep.data.pairs import Pairs
 from pesweep.deploy.check.fragments import APART, splits
 from pesweep.deploy.check.holes import distinct
+from pesweep.errors import PesweepError
 from pesweep.models.potential import Potential
 from pesweep.units import ANGSTROM_PER_BOHR
 
@@ -68,9 +70,10 @@ def _settle(potential: Potential, start: Floats, downhill: bool) -> Floats | Non
         lambda x: _slopes(potential, x)[1],
         flat,
         lambda x: _hessian(potential, x),
-        max_nfev=MOST_EVALUATIONS,
-        gtol=None,
+        method="lm",  # the others divide by the zero curvature of a translation
+        x_scale=1.0,
         xtol=1e-12,
+        max_nfev=MOST_EVALUATIONS,
     )
     return found.x.reshape(-1, 3) if abs(found.fun).max() < STILL_EV_BOHR else None
 
@@ -95,7 +98,9 @@ def find_stationary_points(potential: Potential, rng: np.random.Generator) -> li
         starts = examples[order[: 10 * STARTS]]
         for start in starts[distinct(numbers, starts, SPREAD_BOHR)[:STARTS]]:
             # Shaken, since a frame in a plane or on a line would never leave it.
-            end = _settle(potential, start + rng.normal(0, 0.01, start.shape), downhill)
+            end = None
+            with suppress(PesweepError), np.errstate(all="ignore"):  # a search may run off to NaN
+                end = _settle(potential, start + rng.normal(0, 0.01, start.shape), downhill)
             if end is None:
                 continue
             distances, modes = Pairs(end[None]).distances, frequencies(potential, end)
