@@ -26,9 +26,9 @@ lint: .driver/ready .dev/ready
 	$(DEV) mypy
 	$(DRIVER) snakemake --lint
 
-bench: .dev/ready
-	$(DEV) PYTHONPATH=workflow python benchmarks/compare.py results/benchmarks/training.csv
-	$(DEV) PYTHONPATH=workflow python benchmarks/calls.py results/benchmarks/calls.csv
+# Add BENCH="steps calls", say, for some sections alone.
+bench: .driver/ready .dev/ready
+	$(DEV) PYTHONPATH="$$PWD/workflow" python benchmarks/run.py $(BENCH)
 
 .driver/ready: envs/driver.yaml
 	@envs/create.sh $< .driver

@@ -1,23 +1,18 @@
-"""Time one energy and gradient of a triatomic, from C and through ASE: python calls.py RESULT.csv
+"""Time one energy and gradient of a triatomic, from C and through ASE.
 
 The models are single networks with random weights, which take as long as trained ones.
 """
 
-import csv
 import ctypes
-import os
 import subprocess
-import sys
-import time
 import warnings
 from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import schnetpack as spk
-import torch
 from ase import Atoms
 
 import pesweep
@@ -27,8 +22,9 @@ from pesweep.models.potential import Potential
 from pesweep.studies.surfaces.fit import Fit
 from pesweep.studies.surfaces.fitting import untrained
 from pesweep.studies.surfaces.recipe import recipe_fit
+from timing import race, report, use_one_core
 
-NUMBERS, ROUNDS = (1, 17, 1), 5
+NUMBERS = (1, 17, 1)
 FRAMES = np.random.default_rng(0).normal(0, 1.2, (20_000, 3, 3))
 CONFIG, RECIPE = recipe_fit(NUMBERS, forces=False, seed=0)
 SCHNET = Fit(system="", activation="swish", blocks=3, rho=1.0, partition=0)
@@ -54,19 +50,24 @@ def from_c(model):
     subprocess.run(["gcc", "-O2", "-shared", "-fPIC", source, "-o", library, "-lm"], check=True)
     batch = ctypes.CDLL(str(library)).pes_batch
     energies, gradients = np.empty(len(FRAMES)), np.empty_like(FRAMES)
-    return lambda count: batch(count, FRAMES.ctypes, energies.ctypes, gradients.ctypes), len(FRAMES)
+
+    def run(count):
+        for start in range(0, count, len(FRAMES)):
+            batch(min(len(FRAMES), count - start), FRAMES.ctypes, energies.ctypes, gradients.ctypes)
+
+    return run
 
 
-def through_ase(calculator, calls):
+def through_ase(calculator):
     atoms = Atoms(NUMBERS, calculator=calculator)
 
     def run(count):
-        for positions in FRAMES[:count]:
+        for positions in islice(cycle(FRAMES), count):
             atoms.positions = positions
             atoms.get_forces()
             atoms.get_potential_energy()
 
-    return run, calls
+    return run
 
 
 def schnetpacks_calculator(model):
@@ -75,36 +76,22 @@ def schnetpacks_calculator(model):
     return spk.interfaces.SpkCalculator(str(path), neighbours, energy_unit="eV")
 
 
-def microseconds(run, count):
-    run(10)
-    begin = time.perf_counter()
-    run(count)
-    return 1e6 * (time.perf_counter() - begin) / count
-
-
 def compare(name, fit, folder):
     save(fit, model := Path(folder, f"{name}.npz"))
-    ways = {"c": from_c(model), "ase": through_ase(pesweep.load(model).calculator(), 3000)}
+    surface = pesweep.load(model)
+    ways = {"c": from_c(model), "ase": through_ase(surface.calculator())}
+    ways["python"] = lambda count: [
+        surface.predict(NUMBERS, x) for x in islice(cycle(FRAMES), count)
+    ]
     if fit.model == "schnet":
-        ways["schnetpack"] = through_ase(schnetpacks_calculator(model), 300)
-    rounds = [[microseconds(*way) for way in ways.values()] for _ in range(ROUNDS)]
-    times = dict(zip(ways, map(median, zip(*rounds, strict=True)), strict=True))
-    row = {"model": name} | {f"{way}_us": round(x, 2) for way, x in times.items()}
-    if "schnetpack" in times:
-        row["ratio"] = round(times["schnetpack"] / times["ase"], 1)
-    print(row)
-    return row
+        ways["schnetpack"] = through_ase(schnetpacks_calculator(model))
+    times = race(ways)
+    ratio = {"ase_ratio": times["schnetpack"] / times["ase"]} if "schnetpack" in times else {}
+    return {"model": name} | {f"{way}_us": x for way, x in times.items()} | ratio
 
 
 if __name__ == "__main__":
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    torch.set_num_threads(1)
+    use_one_core()
     warnings.simplefilter("ignore")
     with TemporaryDirectory() as folder:
-        rows = [compare(name, fit, folder) for name, fit in FITS.items()]
-    path = Path(sys.argv[1])
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("w", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[-1]))
-        writer.writeheader()
-        writer.writerows(rows)
+        report(compare(name, fit, folder) for name, fit in FITS.items())

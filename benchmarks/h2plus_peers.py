@@ -1,22 +1,10 @@
 """What a careful user would write for the H2+ fits without this project.
 
-    python h2plus_peers.py numpy|jax [--weight 1] [--cutoff 2.0] [--steps 2000]
-
-Trains the 25 seed-by-fold networks of one scheme as a batch, in float64 on one thread, and
-prints one JSON line with the microseconds per network-step. Compile time is left out.
+They train the 25 seed-by-fold networks of one scheme as a batch, in float64.
 """
 
-import argparse
-import json
-import os
-import time
-
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", JAX_ENABLE_X64="1")
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-
-import numpy as np  # noqa: E402
-
-UNITS = 15
+import jax
+import numpy as np
 
 
 def electronic_energy(r):
@@ -25,7 +13,7 @@ def electronic_energy(r):
     return -0.5 - (coulomb + np.exp(-r) * (1 + r)) / (1 + overlap)
 
 
-def problem(cutoff, seeds, scheme="A"):
+def problem(cutoff, units, seeds, scheme="A"):
     """Standardised points, with one row per (seed, fold); held-out points have weight 0."""
     r = np.geomspace(0.15, 20, 401)
     rng = np.random.default_rng(70220)
@@ -36,7 +24,7 @@ def problem(cutoff, seeds, scheme="A"):
     value, slope = curve.real, curve.imag * 1e30
     rows = []
     for seed in seeds:
-        w, c = np.random.default_rng(seed).uniform(-((6 / 16) ** 0.5), (6 / 16) ** 0.5, (2, UNITS))
+        w, c = np.random.default_rng(seed).uniform(-((6 / 16) ** 0.5), (6 / 16) ** 0.5, (2, units))
         for train in (fold != k for k in range(5)):
             sr, sv = r[train].std(), value[train].std()
             x, y = (r - r[train].mean()) / sr, (value - value[train].mean()) / sv
@@ -45,7 +33,8 @@ def problem(cutoff, seeds, scheme="A"):
 
 
 def loss_and_gradient(xp, p, x, y, dy, share, weight):
-    w, b, c = (p[:, i * UNITS : (i + 1) * UNITS, None] for i in range(3))
+    units = p.shape[1] // 3
+    w, b, c = (p[:, i * units : (i + 1) * units, None] for i in range(3))
     a = xp.tanh(w * x[:, None] + b)
     d = 1 - a * a
     error = (c * a).sum(1) + p[:, -1:] - y
@@ -68,37 +57,25 @@ def adam_step(xp, state, t, steps, data):
     return p, m, v, best, lowest
 
 
-def trainer(engine, p, data, steps):
-    """A function of no arguments that trains from `p` and returns the kept parameters."""
-    start = p, 0 * p, 0 * p, p, np.full(len(p), np.inf)
-    if engine == "jax":
-        import jax
+def trainers(cutoff, units):
+    """For JAX and for NumPy, a function that takes a number of steps with all 25 networks."""
+    p, *points, _ = problem(cutoff, units, (11, 29, 47, 71, 101))
+    start, data = (p, 0 * p, 0 * p, p, np.full(len(p), np.inf)), (*points, 1.0)
 
+    @jax.jit
+    def loop(steps):
         def body(t, state):
             return adam_step(jax.numpy, state, t, steps + 0.0, data)
 
-        loop = jax.jit(lambda s: jax.lax.fori_loop(1, steps + 2, body, s)).lower(start).compile()
-        return lambda: np.asarray(loop(start)[3])
+        return jax.lax.fori_loop(1, steps + 1, body, start)
 
-    def run():
+    def with_jax(steps):
+        with jax.enable_x64():
+            loop(steps)[3].block_until_ready()
+
+    def with_numpy(steps):
         state = start
-        for t in range(1, steps + 2):
+        for t in range(1, steps + 1):
             state = adam_step(np, state, t, steps, data)
-        return state[3]
 
-    return run
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("engine", choices=["numpy", "jax"])
-    parser.add_argument("--weight", type=float, default=1.0)
-    parser.add_argument("--cutoff", type=float, default=2.0)
-    parser.add_argument("--steps", type=int, default=2000)
-    args = parser.parse_args()
-    p, *data, _ = problem(args.cutoff, (11, 29, 47, 71, 101))
-    run = trainer(args.engine, p, (*data, args.weight), args.steps)
-    begin = time.perf_counter()
-    run()
-    spent = time.perf_counter() - begin
-    print(json.dumps(vars(args) | {"us_per_step": 1e6 * spent / args.steps / len(p)}))
+    return {"jax": with_jax, "numpy": with_numpy}

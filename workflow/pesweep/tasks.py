@@ -84,6 +84,7 @@ class Attempts:
             "seconds": last["seconds"] if last and last["failure"] else 0.0,
         }
         write_text(self._path(task.path), json_text(record), durable=False)
+        working = time.process_time()
         try:
             yield
             record["failure"] = None
@@ -94,7 +95,7 @@ class Attempts:
         finally:
             began, self._clock = self._clock, time.monotonic()
             record |= {"seconds": record["seconds"] + self._clock - began, "peak_mb": _peak_mb()}
-            record["cpu_seconds"] = time.process_time()  # of the whole job so far
+            record["cpu_seconds"] = time.process_time() - working  # without the job's start
             write_text(self._path(task.path), json_text(record), durable=False)
 
 

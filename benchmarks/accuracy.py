@@ -1,0 +1,66 @@
+"""How soon one network of the accurate recipe reaches the paper's test error, on one core.
+
+That is beside SchNetPack's time for the paper's steps. The test error only stops the clock here: it
+chooses nothing. The two QM-22 systems are timed if PESWEEP_REFERENCE_DATA has their archives.
+"""
+
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pesweep.config.reading import Reading
+from pesweep.config.systems import BUILT_IN, Triatomic
+from pesweep.data import triatomic
+from pesweep.data.partition import partition
+from pesweep.data.reading.labelled import read_labelled
+from pesweep.files import RESOURCES
+from pesweep.studies.surfaces.fitting import untrained
+from pesweep.studies.surfaces.recipe import recipe_fit
+from pesweep.training.engine import Problem
+from pesweep.training.least_squares_engine import LevenbergEngine
+from steps import Shape, schnet
+from timing import report, use_one_core
+
+PAPERS_STEPS, MOST_SECONDS = 5_000_000, 120
+
+
+def dataset(system):
+    if isinstance(system, Triatomic):
+        return triatomic.build(system, RESOURCES / f"{system.table}_sobol.csv.gz")[0]
+    path = Path(os.environ.get("PESWEEP_REFERENCE_DATA", ""), "qm22", Path(system.url).name)
+    return read_labelled(path, Reading(energy_unit="hartree")).data if path.is_file() else None
+
+
+def time_to(target_mev, system, data):
+    frames = partition(len(data), system.train, system.validation, 0, 0)
+    config, fit = recipe_fit(data.numbers, system.has_forces, seed=0)
+    train, test, begin = data[frames.train], data[frames.test], time.perf_counter()
+    start, loss = untrained(config.protocol, fit, train), {"ridge": fit.ridge, "huber": fit.huber}
+    engine = LevenbergEngine(Problem(start, train, fit.rho, config.protocol, **loss))
+    while (taken := time.perf_counter() - begin) < MOST_SECONDS:
+        if (
+            1e3 * np.sqrt(np.mean((engine.predict(test.positions)[0] - test.energies) ** 2))
+            < target_mev
+        ):
+            return taken
+        engine.advance(0, 1)
+    return np.nan
+
+
+def rows():
+    published = pd.read_csv(RESOURCES / "published/schnet.csv", index_col=[0, 1, 2]).squeeze()
+    for name, kind in BUILT_IN.items():
+        if (data := dataset(system := kind())) is not None:
+            target = published[name, "test_rmse", "SchNet"]
+            step = schnet(Shape(len(data.numbers), system.has_forces), ["schnetpack"], None)
+            ours, theirs = time_to(target, system, data), PAPERS_STEPS * step["schnetpack_us"] / 1e6
+            times = {"seconds": ours, "schnetpack_seconds": theirs, "ratio": theirs / ours}
+            yield {"system": name, "target_mev": float(target)} | times
+
+
+if __name__ == "__main__":
+    use_one_core()
+    report(rows())
