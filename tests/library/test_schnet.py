@@ -30,6 +30,7 @@ CASES = [
     ((1, 17, 1), "swish", 2, 8, 2.5, 0.1, "float32"),
     ((3, 1), "softplus", 1, 4, 2.5, 1.0, "float64"),
     ((3, 1), "softplus", 4, 7, 1.0, "float64"),
+    ((1, 17, 1), "softplus", 2, 23, 1.0, "float64"),  # spare features, and gaps between rows
 ]
 
 

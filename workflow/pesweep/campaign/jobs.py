@@ -5,6 +5,7 @@ are queued changes none of them. Each imports only what it needs, as it runs.
 """
 
 import argparse
+import gc
 import logging
 import sys
 from collections.abc import Callable, Mapping
@@ -219,10 +220,13 @@ def main() -> None:
     options = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("pesweep").setLevel(logging.INFO)
+    # Importing Numba makes many objects and no garbage. Looking for some would double a short job.
+    gc.set_threshold(100_000)
     try:
         run(options.name, options.log, options.outputs[0], options.snakemake_version)
     except PesweepError as error:
         sys.exit(str(error))
+    gc.freeze()
 
 
 if __name__ == "__main__":

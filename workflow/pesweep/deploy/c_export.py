@@ -82,7 +82,6 @@ def _schnet(potential: Potential) -> dict[str, Any]:
     return constants | {
         "weights": weights,
         "blocks": int(net.blocks),
-        "width": int(net.width),
         "basis_size": int(net.basis_size),
         "on_stack": numbers <= MOST_STACK_NUMBERS,
     }

@@ -1,13 +1,13 @@
-"""Operations that cross lanes. Both are rounds of one shuffle: even lanes apart from odd ones."""
+"""Operations that cross lanes. All are rounds of one shuffle: even lanes apart from odd ones."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 from numba.extending import intrinsic
 
-from pesweep.kernels.emit import components, from_components, shuffle
+from pesweep.kernels.emit import INDEX, components, from_components, shuffle
 from pesweep.kernels.lanes import Lanes, pack, unpack
 from pesweep.kernels.memory import Place, View
 
@@ -39,17 +39,31 @@ def transpose(_context: Any, square: Lanes) -> Any:
     return square(square), emit
 
 
+def _sums(context: Any, builder: ir.IRBuilder, kind: Lanes, value: ir.Value) -> ir.Value:
+    """A vector with each feature's sum over the lanes."""
+    (part,) = components(unpack(context, builder, kind, value, kind.real))
+    vectors = part.parts
+    for _ in _rounds(vectors):
+        even, odd = (part.like(_every_other(builder, vectors, first)) for first in (0, 1))
+        vectors = (even + odd).parts
+    return shuffle(builder, vectors[0], vectors[0], range(kind.count))
+
+
+@intrinsic
+def sum_lanes(_context: Any, number: Lanes) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, _signature: Any, values: Any) -> ir.Value:
+        return builder.extract_element(_sums(context, builder, number, values[0]), INDEX(0))
+
+    # Numba first tries a sum that starts from 0.0 as a plain number.
+    return (from_dtype(number.real)(number), emit) if isinstance(number, Lanes) else None
+
+
 @intrinsic
 def add_lanes(_context: Any, row: View, index: Any, addend: Lanes) -> Any:
     """Add each feature's sum over the lanes to the scalars `row[index]`."""
 
     def emit(context: Any, builder: ir.IRBuilder, _signature: Any, values: Any) -> Any:
-        (part,) = components(unpack(context, builder, addend, values[2], addend.real))
-        vectors = part.parts
-        for _ in _rounds(vectors):
-            even, odd = (part.like(_every_other(builder, vectors, first)) for first in (0, 1))
-            vectors = (even + odd).parts
-        sums = shuffle(builder, vectors[0], vectors[0], range(addend.count))
+        sums = _sums(context, builder, addend, values[2])
         start = Place(row.layout, index).locate(context, builder, *values[:2])
         pointer, align = builder.bitcast(start, sums.type.as_pointer()), addend.real.itemsize
         builder.store(builder.fadd(builder.load(pointer, align=align), sums), pointer, align=align)

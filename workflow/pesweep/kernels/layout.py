@@ -1,6 +1,6 @@
 """NumPy dtypes that lay out a kernel's named arrays, and the memory that holds them."""
 
-from math import ceil
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,26 @@ def is_lanes(dtype: np.dtype) -> bool:
 
 def array(element: DTypeLike, *shape: int) -> np.dtype:
     return np.dtype((element, shape))
+
+
+def rows(element: np.dtype, *shape: int) -> np.dtype:
+    """An array that is walked down its columns too.
+
+    Rows a multiple of 1 kB apart would share a few sets of the cache, so those get a gap between.
+    """
+    row = array(element, shape[-1])
+    size = row.itemsize + VECTOR_BYTES * (row.itemsize % 1024 == 0)
+    return array(np.dtype({"names": ["row"], "formats": [row], "itemsize": size}), *shape[:-1])
+
+
+def axes(dtype: np.dtype) -> tuple[np.dtype, list[int], list[int]]:
+    """The element of an `array` or of `rows`, and each axis's length and stride in bytes."""
+    element, shape = dtype.base, list(dtype.shape)
+    strides = [element.itemsize * prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    if element.names != ("row",):
+        return element, shape, strides
+    element, length, stride = axes(element["row"])
+    return element, shape + length, strides + stride
 
 
 def record(**fields: DTypeLike) -> np.dtype:

@@ -88,9 +88,8 @@ class Place:
 
     def __init__(self, dtype: np.dtype, index: types.Type | None = None) -> None:
         indices = [] if index is None else index if isinstance(index, types.BaseTuple) else [index]
-        element, shape = dtype.base, dtype.shape
+        element, shape, self.strides = layout.axes(dtype)
         self.index, self.indices, self.real = index, list(indices), _real_of(element)
-        self.strides = [element.itemsize * int(np.prod(shape[i + 1 :])) for i in range(len(shape))]
         self.scalars = not layout.is_lanes(element) or len(indices) > len(shape)
         tiles = [(i, kind.size) for i, kind in enumerate(indices) if isinstance(kind, Tile)]
         axis, count = tiles[0] if tiles else (None, 1)
@@ -98,7 +97,8 @@ class Place:
         self.tile_stride = 0 if axis is None else self.strides[axis]
         dual = element.names == ("value", "tangent")
         if len(indices) < len(shape):
-            self.kind = View(layout.array(element, *shape[len(indices) :]))
+            outer = dtype.shape[len(indices) :]
+            self.kind = View(layout.array(dtype.base, *outer) if outer else dtype.base["row"])
         elif element.names and not layout.is_lanes(element):
             self.kind = View(element)
         elif tiles or dual or not self.scalars:

@@ -1,6 +1,7 @@
 """Tiles: runs of neighbouring features that a kernel keeps in registers together."""
 
 import operator
+from itertools import count
 from typing import Any
 
 import llvmlite.binding
@@ -10,6 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from pesweep.kernels.lanes import declare
+from pesweep.kernels.layout import axes
 
 
 class Tile(types.Type):
@@ -32,10 +34,15 @@ def cpu_features() -> str:
     return llvmlite.binding.get_host_cpu_features().flatten() if named is None else named
 
 
+def tileable(length: int) -> int:
+    """The least length from this one up that `tiles` can cover with wide tiles."""
+    return next(n for n in count(length) if n < 8 or any(n % size == 0 for size in (5, 6, 7, 8)))
+
+
 @intrinsic
 def tiles(_context: Any, view: Any) -> Any:
     """Equal tiles that cover the last axis of `view`. Their size never changes a result."""
-    length = view.layout.shape[-1]
+    length = axes(view.layout)[1][-1]
     most = 8 if "+avx512f" in cpu_features() else 4  # what leaves registers for the operands
     size = max(n for n in range(1, most + 1) if length % n == 0)
     starts = [cgutils.intp_t(start) for start in range(0, length, size)]

@@ -3,14 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
-from pesweep.kernels.across import add_lanes
+from pesweep.kernels.across import add_lanes, sum_lanes
 from pesweep.kernels.compiler import entry_point, kernel
-from pesweep.kernels.lanes import Lanes
 from pesweep.kernels.layout import array, lane_count, lanes, record
 from pesweep.kernels.maths import tanh
-from pesweep.kernels.memory import Memory, View, lanes_in
+from pesweep.kernels.memory import Memory, View
 from pesweep.kernels.tiles import tiles
 
 Floats = NDArray[np.float64]
@@ -18,9 +17,9 @@ NUMBER = lanes(np.float64)
 NAMES = ("inner", "bias", "outer", "offset")  # the order of the parameters
 
 
-def weights_layout(units: int) -> np.dtype:
-    row = array(np.float64, units)
-    return record(inner=row, bias=row, outer=row, offset=array(np.float64, 1))
+def weights_layout(units: int, number: DTypeLike = np.float64) -> np.dtype:
+    row = array(number, units)
+    return record(inner=row, bias=row, outer=row, offset=array(number, 1))
 
 
 def named(parameters: Floats) -> dict[str, Floats]:
@@ -37,17 +36,14 @@ def read_parameters(stored: Any) -> Floats:
     return np.concatenate([stored[name] for name in NAMES])
 
 
-def new_tape(units: int) -> Memory:
-    row = array(NUMBER, units)
-    sums = record(inner=row, bias=row, outer=row)  # the gradient, before its lanes are added up
-    return Memory(record(hidden=row, sums=sums, loss=array(np.float64, 1)))
-
-
-def pack_points(x: Floats, y: Floats | float = 0.0, slope: Floats | float = 0.0) -> Memory:
-    """Points in groups of lanes. The last group is filled with points that have no share."""
+def pack_points(
+    units: int, x: Floats, y: Floats | float = 0.0, slope: Floats | float = 0.0
+) -> Memory:
+    """Points in groups of lanes, with room for their passes. Those that fill up have no share."""
     width = lane_count(np.float64)
     groups = -(-len(x) // width)
-    points = Memory(record(x=NUMBER, y=NUMBER, slope=NUMBER, share=NUMBER), groups)
+    numbers = dict.fromkeys(["x", "y", "slope", "share", "d_y", "d_slope"], NUMBER)
+    points = Memory(record(**numbers, hidden=array(NUMBER, units)), groups)
     for name, values in {"x": x, "y": y, "slope": slope, "share": 1 / len(x)}.items():
         padded = np.zeros(groups * width)
         padded[: len(x)] = values
@@ -56,9 +52,16 @@ def pack_points(x: Floats, y: Floats | float = 0.0, slope: Floats | float = 0.0)
 
 
 @kernel
-def _forward(weights: View, hidden: View, x: Lanes) -> tuple[Any, Any]:
-    for tile in tiles(hidden):
-        hidden[tile] = tanh(weights.inner[tile] * x + weights.bias[tile])
+def _activate(weights: View, points: View, groups: int) -> None:
+    """All points go through each pass before the next begins, so that none waits for a tanh."""
+    for group in range(groups):
+        point = points[group]
+        for tile in tiles(point.hidden):
+            point.hidden[tile] = tanh(weights.inner[tile] * point.x + weights.bias[tile])
+
+
+@kernel
+def _output(weights: View, hidden: View) -> tuple[Any, Any]:
     y, slope = weights.offset[0], 0.0
     for unit in range(len(hidden)):
         a = hidden[unit]
@@ -68,90 +71,77 @@ def _forward(weights: View, hidden: View, x: Lanes) -> tuple[Any, Any]:
 
 
 @kernel
-def _backward(weights: View, tape: View, x: Lanes, d_y: Lanes, d_slope: Lanes) -> None:
-    """Add to each lane's `sums` the gradient of d_y · y + d_slope · slope.
-
-    Those of `inner` and `bias` still lack the factor `outer`, which is common to every point.
-    """
-    sums = tape.sums
-    for unit in range(len(tape.hidden)):
-        a, inner = tape.hidden[unit], weights.inner[unit]
+def _backward(weights: View, points: View, first: int, last: int, tile: Any) -> tuple[Any, ...]:
+    """Each lane's gradient of d_y · y + d_slope · slope, by `inner`, `bias` and `outer`."""
+    by_inner = by_bias = by_outer = 0.0
+    for group in range(first, last):
+        point = points[group]
+        a, inner = point.hidden[tile], weights.inner[tile]
         steepness = 1 - a * a
-        through_slope = d_slope * steepness
-        d_bias = d_y * steepness - 2 * inner * through_slope * a
-        sums.inner[unit] += d_bias * x + through_slope
-        sums.bias[unit] += d_bias
-        sums.outer[unit] += d_y * a + inner * through_slope
-
-
-@kernel
-def _clear(sums: View) -> None:
-    for tile in tiles(sums.inner):
-        sums.inner[tile] = sums.bias[tile] = sums.outer[tile] = 0.0
+        through_slope = point.d_slope * steepness
+        d_bias = point.d_y * steepness - 2 * inner * through_slope * a
+        by_inner += d_bias * point.x + through_slope
+        by_bias += d_bias
+        by_outer += point.d_y * a + inner * through_slope
+    return weights.outer[tile] * by_inner, weights.outer[tile] * by_bias, by_outer
 
 
 @kernel
 def add_gradient(
-    weights: View, gradient: View, tape: View, points: View, groups: int, force_weight: float
+    weights: View, gradient: View, points: View, groups: int, force_weight: float
 ) -> float:
     """Add the gradient of mean(error²) + λ mean(slope error²), and return that loss."""
-    sums, loss, d_offset = tape.sums, 0.0, 0.0
-    _clear(sums)
+    loss, d_offset = 0.0, 0.0
+    _activate(weights, points, groups)
     for group in range(groups):
         point = points[group]
-        y, slope = _forward(weights, tape.hidden, point.x)
+        y, slope = _output(weights, point.hidden)
         error, slope_error = y - point.y, slope - point.slope
         loss += point.share * (error * error + force_weight * slope_error * slope_error)
-        d_y, d_slope = 2 * point.share * error, 2 * force_weight * point.share * slope_error
-        d_offset += d_y
-        _backward(weights, tape, point.x, d_y, d_slope)
-    for tile in tiles(sums.inner):
-        add_lanes(gradient.inner, tile, weights.outer[tile] * sums.inner[tile])
-        add_lanes(gradient.bias, tile, weights.outer[tile] * sums.bias[tile])
-        add_lanes(gradient.outer, tile, sums.outer[tile])
+        point.d_y, point.d_slope = (
+            2 * point.share * error,
+            2 * force_weight * point.share * slope_error,
+        )
+        d_offset += point.d_y
+    for tile in tiles(weights.inner):
+        by_inner, by_bias, by_outer = _backward(weights, points, 0, groups, tile)
+        add_lanes(gradient.inner, tile, by_inner)
+        add_lanes(gradient.bias, tile, by_bias)
+        add_lanes(gradient.outer, tile, by_outer)
     add_lanes(gradient.offset, 0, d_offset)
-    tape.loss[0] = 0.0
-    add_lanes(tape.loss, 0, loss)
-    return tape.loss[0]
+    return sum_lanes(loss)
 
 
 @entry_point
-def predict_curve(weights: View, tape: View, points: View, groups: int) -> None:
+def predict_curve(weights: View, points: View, groups: int) -> None:
+    _activate(weights, points, groups)
     for group in range(groups):
         point = points[group]
-        point.y, point.slope = _forward(weights, tape.hidden, point.x)
+        point.y, point.slope = _output(weights, point.hidden)
 
 
 @entry_point
-def curve_jacobian(weights: View, tape: View, points: View, groups: int, rows: Any) -> None:
-    """Fill rows[0] for the values and rows[1] for the slopes, with a row for each padded point."""
-    sums, units, width = tape.sums, len(tape.hidden), lanes_in(weights)
+def curve_jacobian(weights: View, points: View, groups: int, rows: View) -> None:
+    """Fill a record of `rows` for each group of values, then for each group of slopes."""
+    _activate(weights, points, groups)
     for group in range(groups):
-        x = points[group].x
-        _forward(weights, tape.hidden, x)
         for of_slope in range(2):
-            _clear(sums)
-            _backward(weights, tape, x, 1.0 - of_slope, 1.0 * of_slope)
-            for lane in range(width):
-                point = group * width + lane
-                for unit in range(units):
-                    outer = weights.outer[unit]
-                    rows[of_slope, point, unit] = outer * sums.inner[unit, lane]
-                    rows[of_slope, point, units + unit] = outer * sums.bias[unit, lane]
-                    rows[of_slope, point, 2 * units + unit] = sums.outer[unit, lane]
-                rows[of_slope, point, 3 * units] = 1 - of_slope
+            point, row = points[group], rows[of_slope * groups + group]
+            point.d_y, point.d_slope = 1.0 - of_slope, 1.0 * of_slope
+            for tile in tiles(row.inner):
+                parts = _backward(weights, points, group, group + 1, tile)
+                row.inner[tile], row.bias[tile], row.outer[tile] = parts
+            row.offset[0] = point.d_y
 
 
 class CurveNetwork:
     """The network at fixed points, as a function of its parameters."""
 
     def __init__(self, units: int, x: Floats) -> None:
-        self.weights, self.points, self.count = (
-            Memory(weights_layout(units)),
-            pack_points(x),
-            len(x),
-        )
-        self._memory = self.weights, new_tape(units), self.points, len(self.points.data)
+        self.weights, self.points = Memory(weights_layout(units)), pack_points(units, x)
+        self.count, groups = len(x), len(self.points.data)
+        self._rows = Memory(weights_layout(units, NUMBER), 2 * groups)
+        self._memory = self.weights, self.points, groups
 
     def __call__(self, parameters: Floats) -> tuple[Floats, Floats]:
         """The value and the slope at each point."""
@@ -165,6 +155,7 @@ class CurveNetwork:
     def jacobian(self, parameters: Floats) -> Floats:
         """A row for each value, then one for each slope."""
         write_parameters(self.weights.data, parameters)
-        rows = np.empty((2, self.points.data["x"]["value"].size, len(parameters)))
-        curve_jacobian(*self._memory, rows)
+        curve_jacobian(*self._memory, self._rows)
+        by_group = np.concatenate([self._rows.data[name]["value"] for name in NAMES], 1)
+        rows = by_group.mT.reshape(2, -1, len(parameters))
         return rows[:, : self.count].reshape(-1, len(parameters))

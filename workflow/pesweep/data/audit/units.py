@@ -11,6 +11,7 @@ from pesweep.data.elements import bond_lengths
 from pesweep.data.reading.frames import option
 from pesweep.units import EV_PER_HARTREE
 
+FEWEST_FRAMES = 20  # fewer need not include a bond near its rest
 FIRM = 1, 6, 7, 8, 9, 16, 17  # their bonds cost much to compress
 # The tightest bond of low-lying frames, over its usual length, is between these. Bohr taken for
 # ångström multiplies it by 1.89.
@@ -20,6 +21,8 @@ LEAST_STIFFNESS_EV = 3.0  # times the square of the share by which a bond is com
 
 
 def check_units(data: Dataset, distances: Floats, used: Reading) -> Iterator[Finding]:
+    if len(data) < FEWEST_FRAMES:
+        return
     above = data.energies - data.energies.min()
     low = above <= np.quantile(above, 0.02)
     tight, loose = ((distances / bond_lengths(data.numbers, x)).min(1) for x in (False, True))

@@ -20,8 +20,8 @@ from pesweep.models.layers import (
 
 
 @kernel
-def activate(net: View, x: View, slope: View) -> None:
-    """Replace x by its activation, and keep the activation's slope."""
+def activate(net: View, x: View, slope: View, width: int) -> None:
+    """Replace x by its activation, and keep the activation's slope. Past `width`, x stays 0."""
     for row in range(len(x)):
         for tile in tiles(x):
             z = x[row, tile]
@@ -31,6 +31,8 @@ def activate(net: View, x: View, slope: View) -> None:
                 x[row, tile], slope[row, tile] = y, gate + y * (1 - gate)
             else:
                 x[row, tile], slope[row, tile] = softplus(z) - net.shift, gate
+        for spare in range(width, len(x[row])):
+            x[row, spare] = 0.0
 
 
 @kernel
@@ -54,17 +56,17 @@ def forward(net: View, weights: View, tape: View) -> Lanes:
             features[0, atom, tile] = weights.embedding[net.element[atom], tile]
     for b in range(len(weights.blocks)):
         layers, block = weights.blocks[b], tape.blocks[b]
-        activate(net, block.hidden, block.hidden_slope)
+        activate(net, block.hidden, block.hidden_slope, net.width)
         dense(layers.filter, block.hidden, block.filters)
-        activate(net, block.filters, block.filters_slope)
+        activate(net, block.filters, block.filters_slope, net.width)
         dense(layers.project, features[b], block.projected)
         convolve(net, block.filters, block.projected, block.messages)
         dense(layers.mix, block.messages, block.mixed)
-        activate(net, block.mixed, block.mixed_slope)
+        activate(net, block.mixed, block.mixed_slope, net.width)
         dense(layers.update, block.mixed, features[b + 1])
         add(features[b + 1], features[b])
     dense(weights.head, features[len(weights.blocks)], tape.head)
-    activate(net, tape.head, tape.head_slope)
+    activate(net, tape.head, tape.head_slope, net.width // 2)
     dense(weights.output, tape.head, tape.atom_energies)
     energy = 0.0
     for atom in range(len(net.element)):

@@ -5,15 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from pesweep.kernels.layout import array, lane_count, lanes, record
+from pesweep.kernels.layout import array, lane_count, lanes, record, rows
 from pesweep.kernels.memory import Memory
+from pesweep.kernels.tiles import tileable
 from pesweep.models.model import Weights
 from pesweep.models.schnet.architecture import BLOCK_LAYERS, Architecture
 
 
+def _widths(net: Architecture) -> tuple[int, int]:
+    """Of the blocks and the head, as stored. Spare features have no weights, and stay at zero."""
+    return tileable(net.width), tileable(net.width // 2)
+
+
 def _chunks(net: Architecture, real: np.dtype) -> int:
     """The radial layers of all blocks lie side by side in the lanes of this many vectors."""
-    return ceil(net.blocks * net.width / lane_count(real))
+    return ceil(net.blocks * tileable(net.width) / lane_count(real))
 
 
 def window(net: Architecture, real: np.dtype) -> int:
@@ -28,7 +34,7 @@ def weights_layout(net: Architecture, real: np.dtype) -> np.dtype:
     def dense(inputs: int, outputs: int) -> np.dtype:
         return record(weight=array(real, inputs, outputs), bias=array(real, outputs))
 
-    chunks, width = _chunks(net, real), net.width
+    chunks, (width, half) = _chunks(net, real), _widths(net)
     block = record(**dict.fromkeys(BLOCK_LAYERS, dense(width, width)))
     return record(
         # A row for each atom is always enough, and lets molecules of one size share a kernel.
@@ -37,22 +43,22 @@ def weights_layout(net: Architecture, real: np.dtype) -> np.dtype:
             weight=array(lanes(real), net.basis_size, chunks), bias=array(lanes(real), chunks)
         ),
         blocks=array(block, net.blocks),
-        head=dense(width, width // 2),
-        output=dense(width // 2, 1),
+        head=dense(width, half),
+        output=dense(half, 1),
     )
 
 
 def views_of(net: Architecture, stored: Any) -> Weights:
     """The named weights, as writable views of records in `weights_layout`."""
-    views = {"embedding": stored["embedding"][..., : len(net.elements), :]}
+    views, width = {"embedding": stored["embedding"]}, tileable(net.width)
     for part in ("weight", "bias"):
         vectors = stored["radial"][part]["value"]
-        columns = vectors.reshape(*vectors.shape[:-2], -1)[..., : net.blocks * net.width]
-        by_block = columns.reshape(*columns.shape[:-1], net.blocks, net.width, copy=False)
+        columns = vectors.reshape(*vectors.shape[:-2], -1)[..., : net.blocks * width]
+        by_block = columns.reshape(*columns.shape[:-1], net.blocks, width, copy=False)
         views[f"radial_{part}"] = np.moveaxis(by_block, -2, stored.ndim)
         views |= {f"{name}_{part}": stored["blocks"][name][part] for name in BLOCK_LAYERS}
         views |= {f"{name}_{part}": stored[name][part] for name in ("head", "output")}
-    return {name: views[name] for name in net.shapes()}
+    return {name: views[name][..., *map(slice, shape)] for name, shape in net.shapes().items()}
 
 
 def read_weights(net: Architecture, stored: Any) -> Weights:
@@ -67,16 +73,16 @@ def write_weights(net: Architecture, stored: Any, weights: Weights) -> None:
 def new_tape(net: Architecture, real: np.dtype, dual: bool = False) -> Memory:
     """What a forward pass leaves for the backward pass, and that one's scratch (`d_`)."""
     number, columns = lanes(real, dual), _chunks(net, real) * lane_count(real)
-    pair_rows = array(number, len(net.pairs), net.width)
-    atom_rows = array(number, len(net.numbers), net.width)
-    head_rows = array(number, len(net.numbers), net.width // 2)
+    width, half = _widths(net)
+    pair_rows, atom_rows = (rows(number, len(x), width) for x in (net.pairs, net.numbers))
+    head_rows = rows(number, len(net.numbers), half)
     block = record(
         **dict.fromkeys(["hidden", "hidden_slope", "filters", "filters_slope"], pair_rows),
         **dict.fromkeys(["projected", "messages", "mixed", "mixed_slope"], atom_rows),
     )
     tape = record(
         d_radial=array(number, len(net.pairs), columns),
-        features=array(number, net.blocks + 1, len(net.numbers), net.width),
+        features=rows(number, net.blocks + 1, len(net.numbers), width),
         blocks=array(block, net.blocks),
         **dict.fromkeys(["head", "head_slope", "d_head"], head_rows),
         **dict.fromkeys(["atom_energies", "d_atom_energies"], array(number, len(net.numbers), 1)),
@@ -91,6 +97,7 @@ def constants_of(net: Architecture, real: np.dtype) -> dict[str, Any]:
         "element": [net.elements.index(z) for z in net.numbers],
         "first": [i for i, _ in net.pairs],
         "second": [j for _, j in net.pairs],
+        "width": int(net.width),
         "swish": int(net.activation == "swish"),
         "shift": log(2) * (net.activation == "shifted_softplus"),
         "spacing": net.reach_bohr / (net.basis_size - 1),

@@ -34,7 +34,7 @@ class Trained(NamedTuple):
 
 @entry_point
 def train_curve(
-    optimizer: View, tape: View, points: View, groups: int, weight: float, rates: Any
+    optimizer: View, points: View, groups: int, weight: float, rates: Any
 ) -> tuple[float, int]:
     """Keep the weights of strictly lowest loss, and return that loss and its step.
 
@@ -42,7 +42,7 @@ def train_curve(
     """
     lowest, lowest_step = inf, 0
     for step in range(len(rates) + 1):
-        loss = add_gradient(optimizer.weights, optimizer.gradient, tape, points, groups, weight)
+        loss = add_gradient(optimizer.weights, optimizer.gradient, points, groups, weight)
         if not loss < inf:
             return loss, step
         if loss < lowest:
@@ -60,9 +60,9 @@ def descend(
     layout = curve_network.weights_layout(protocol.units)
     optimizer = new_optimizer(layout, **protocol.adam.model_dump())
     curve_network.write_parameters(optimizer.data["weights"], start)
-    points = curve_network.pack_points(*(column[task.train] for column in task.standardised()))
-    tape = curve_network.new_tape(protocol.units)
-    loss, step = train_curve(optimizer, tape, points, len(points.data), float(weight), rates)
+    columns = (column[task.train] for column in task.standardised())
+    points = curve_network.pack_points(protocol.units, *columns)
+    loss, step = train_curve(optimizer, points, len(points.data), float(weight), rates)
     return optimizer, loss, step
 
 
