@@ -32,7 +32,9 @@ from molecules import (
 )
 from pesweep.cli import main
 from pesweep.cli.options import parser
+from pesweep.commands.splitting import first_partition
 from pesweep.data.pairs import Pairs
+from pesweep.data.repeats import with_repeats_grouped
 from pesweep.deploy.calculator import OutsideRangeWarning
 from pesweep.deploy.surface import Surface
 from pesweep.files import read_arrays
@@ -124,6 +126,16 @@ def test_an_interrupted_fit_goes_on_to_the_same_model(tmp_path, fitted):
         pesweep.fit(file, tmp_path / x, iterations=9, cores=1) for x in ("a.npz", "b.npz")
     )
     assert resumed.errors == whole.errors
+
+
+def test_failed_calculations_that_stay_in_do_not_spoil_a_fit(tmp_path):
+    data = DATA[np.arange(150)]
+    frames = first_partition(tmp_path, with_repeats_grouped(data), 0)
+    data.energies[[frames.train[0], frames.validation[0]]] = 0
+    (tmp_path / "a.xyz").write_text(extended_xyz(data))
+    fitted = pesweep.fit(tmp_path / "a.xyz", tmp_path / "a.npz", iterations=35, members=1)
+    assert [finding.kind for finding in fitted.audit.findings] == ["outliers"]
+    assert fitted.errors["test"]["mae_mev"] < 5
 
 
 def test_a_fit_stops_at_the_audit_and_replaces_nothing_but_a_model(tmp_path, capsys):

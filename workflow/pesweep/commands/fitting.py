@@ -66,7 +66,7 @@ def fit(
     out: str | PathLike[str],
     *,
     minutes: float | None = None,
-    iterations: int | Sequence[int] = (),
+    iterations: int | Sequence[int] | None = None,
     start: str | PathLike[str] | None = None,
     refit: bool = False,
     members: int | None = None,
@@ -79,7 +79,12 @@ def fit(
 
     The arguments are the command's options, and `start` is its `--from`.
     """
-    given = {"minutes": minutes, "iterations": iterations, "members": members, "seed": seed}
+    given = {
+        "minutes": minutes,
+        "iterations": () if iterations is None else iterations,
+        "members": members,
+        "seed": seed,
+    }
     with plain_errors("these options"):
         cores = cpu_count(only_physical_cores=True) if cores is None else cores
         options = Options.model_validate(given | {"cores": cores})

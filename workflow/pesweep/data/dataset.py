@@ -13,6 +13,7 @@ from pesweep.fingerprint import fingerprint
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+FAR_EV = 20.0
 ARRAYS = "positions_bohr", "energies_ev", "forces_ev_bohr", "groups"
 
 
@@ -30,6 +31,12 @@ class Dataset:
     def __getitem__(self, frames: NDArray[Any]) -> "Dataset":
         arrays = self.positions, self.energies, self.forces, self.groups
         return Dataset(self.numbers, *(x if x is None else x[frames] for x in arrays))  # type: ignore[arg-type]
+
+    def bulk(self) -> NDArray[np.bool_]:
+        """Which frames are not far from the rest in energy, as a failed calculation is."""
+        low, high = np.quantile(self.energies, [0.05, 0.95])
+        reach = FAR_EV + 3 * (high - low)
+        return (low - reach <= self.energies) & (self.energies <= high + reach)
 
     def _arrays(self) -> dict[str, Any]:
         arrays = self.positions, self.energies, self.forces, self.groups

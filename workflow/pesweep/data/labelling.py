@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Sequence
 from pkgutil import resolve_name
+from subprocess import CalledProcessError
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -47,6 +48,7 @@ def label(system: Sampled, calculator: Any, points: Dataset, first: int) -> Iter
     A point whose calculation fails keeps its NaN, so that one of them cannot hold up the rest.
     """
     short = too_close(points.positions, system.bonded_to, system.shortest_bohr)
+    done = first
     for index in np.flatnonzero(~short[first:]) + first:
         atoms = Atoms(points.numbers, points.positions[index] * ANGSTROM_PER_BOHR)
         atoms.calc = calculator
@@ -54,14 +56,17 @@ def label(system: Sampled, calculator: Any, points: Dataset, first: int) -> Iter
             if points.forces is not None:
                 points.forces[index] = atoms.get_forces() * ANGSTROM_PER_BOHR
             points.energies[index] = atoms.get_potential_energy()
-        except (CalculationFailed, ReadError) as error:
+            done = (
+                int(index) + 1
+            )  # a failure may be the job's end, so it is tried again on resuming
+        except (CalculationFailed, ReadError, CalledProcessError) as error:
             log.warning("point %d of this batch failed: %r", index, error)
         except NotImplementedError as error:
             raise PesweepError(
                 f"{system.calculator} cannot label these points: {error!r}. If it lacks only "
                 "forces, set `forces: false`."
             ) from error
-        yield int(index) + 1
+        yield done
     if (~short).sum() > 3 and np.isnan(points.energies).all():
         raise PesweepError(f"{system.calculator} failed on every point of this batch")
 

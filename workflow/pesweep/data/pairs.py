@@ -65,6 +65,9 @@ def from_distances(
     energies, pulls = np.empty(len(positions)), np.empty(positions.shape) if forces else None
     for part in in_parts(len(positions)):
         pairs = Pairs(positions[part])
+        if not pairs.distances.all():
+            frame = part.start + pairs.distances.min(1).argmin()
+            raise PesweepError(f"frame {frame} has two atoms in one place")
         energies[part], slopes = surface(pairs.distances)
         if pulls is not None and slopes is not None:
             pulls[part] = pairs.forces(slopes)

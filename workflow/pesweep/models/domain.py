@@ -29,6 +29,7 @@ class Domain:
     @classmethod
     def of(cls, data: Dataset) -> Self:
         ranked = ranked_distances(data.numbers, Pairs(data.positions).distances)
+        data = data[data.bulk()]
         drawn = np.random.default_rng(0).permutation(len(data))[:EXAMPLES]
         examples = data[np.append(data.energies.argmin(), drawn)]
         distances, energies = (np.array([x.min(0), x.max(0)]) for x in (ranked, data.energies))

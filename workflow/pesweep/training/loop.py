@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from pesweep.training.engine import Engine, Problem
     from pesweep.training.progress import Progress
 
+GROSS_EV = 2.0  # a robust fit counts no error as larger, so that one wrong label cannot choose
+
 
 @dataclass
 class History:
@@ -88,7 +90,7 @@ def validate(
     energies, forces = engine.predict(data.positions)
     with np.errstate(over="ignore", invalid="ignore"):  # the caller reports a diverged fit
         squared = np.square(energies - data.energies)
-        loss = np.mean(emphasis * squared)
+        loss = np.mean(emphasis * np.minimum(squared, GROSS_EV**2 if problem.huber else inf))
         if forces is not None and data.forces is not None:
             # A robust fit lets go of the forces at a cusp, whose squares would then decide alone.
             power = 1 if problem.huber else 2

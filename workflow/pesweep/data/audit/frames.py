@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pesweep.data.audit.finding import Finding
-from pesweep.data.dataset import Dataset, Floats, Ints
+from pesweep.data.dataset import FAR_EV, Dataset, Floats, Ints
 from pesweep.data.elements import bond_lengths
 from pesweep.data.repeats import SAME_BOHR, close_pairs, clusters, shapes
 
 OVERLAP = 0.4  # as a share of the usual bond length
 NEAR_BOHR = 10 * SAME_BOHR
 NOISE_EV, STEEPEST_EV_BOHR = 1e-3, 25.0
-FAR_EV = 20.0
 
 
 def _listed(kind: str, message: str, frames: Ints, which: NDArray[np.bool_]) -> Iterator[Finding]:
@@ -27,11 +26,8 @@ def check_frames(data: Dataset, distances: Floats, frames: Ints) -> Iterator[Fin
     overlapping = (distances < OVERLAP * bond_lengths(data.numbers)).any(1)
     message = f"{{}} frame(s) have two atoms closer than {OVERLAP} of their usual bond length."
     yield from _listed("overlaps", message, frames, overlapping)
-    low, high = np.quantile(data.energies, [0.05, 0.95])
-    reach = FAR_EV + 3 * (high - low)
-    far = (data.energies < low - reach) | ((data.energies > high + reach) & ~overlapping)
-    message = f"{{}} frame(s) lie over {reach:.0f} eV from the bulk, as failed calculations do."
-    yield from _listed("outliers", message, frames, far)
+    message = f"{{}} frame(s) lie over {FAR_EV:g} eV from the bulk, as failed calculations do."
+    yield from _listed("outliers", message, frames, ~data.bulk() & ~overlapping)
     if data.forces is not None:
         net, largest = abs(data.forces.sum(1)).max(1), abs(data.forces).max((1, 2))
         message = "{} frame(s) have forces that do not sum to zero, as a fixed atom would cause."

@@ -60,8 +60,8 @@ def find_holes(potential: Potential, rng: np.random.Generator) -> Holes:
     frames = _candidates(potential, rng)
     _, heights, share = _heights(potential, frames)
     outside = ~potential.domain.holds(Pairs(frames).distances, potential.domain.energies_ev[0])
-    kinds = share < SQUEEZED, outside & (share >= SQUEEZED), share < 1, ~outside
-    lowest = [np.argsort(np.where(kind, heights, np.inf))[: WALKERS // 4] for kind in kinds]
+    kinds = share < SQUEEZED, outside & (share >= SQUEEZED), share < 1, ~outside, share > 3
+    lowest = [np.argsort(np.where(kind, heights, np.inf))[: WALKERS // 5] for kind in kinds]
     walkers = frames[np.concatenate(lowest)]
     energies, heights, share = _heights(potential, walkers)
     strides = np.full(len(walkers), 0.1)

@@ -88,7 +88,8 @@ def _learning_curves(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
     figure, all_axes = panels(len(groups), size=(3.0, 2.6))
     for axes, ((system, method, rho), panel) in zip(all_axes, groups, strict=True):
         for setting, rows in panel.groupby("setting", sort=False):
-            errors = unit.per_mev * rows.groupby("step")["validation_rmse_mev"].median()
+            each = rows.pivot(index="step", columns="path", values="validation_rmse_mev")
+            errors = unit.per_mev * each.ffill().median(axis=1)  # fits may end at different steps
             style = {"color": COLOURS[_style(setting)], "linestyle": dashes[rest[setting]]}
             label = fill(describe(setting, "rho"), 36)
             axes.plot(errors, marker="o" * (len(errors) == 1), label=label, **style)

@@ -50,8 +50,9 @@ def _seed(protocol: SurfaceProtocol, fit: Fit, use: int, member: int) -> list[in
 def untrained(protocol: SurfaceProtocol, fit: Fit, data: Dataset, member: int = 0) -> Model:
     net = architecture_type(fit.model).of(fit, protocol, data)
     weights = net.initial_weights(np.random.default_rng(_seed(protocol, fit, WEIGHTS, member)))
-    scale = net.output_scale(float(data.energies.std()))
-    return Model(fit.model, net, weights, scale, float(data.energies.mean()))
+    energies = data.energies[data.bulk()]
+    scale = net.output_scale(float(energies.std()))
+    return Model(fit.model, net, weights, scale, float(energies.mean()))
 
 
 def starting_models(protocol: SurfaceProtocol, fit: Fit, training: Dataset) -> list[Model]:
