@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from pesweep.config.published import BUILT_IN, Triatomic
 from pesweep.config.reading import Reading
-from pesweep.config.systems import BUILT_IN, Triatomic
 from pesweep.data import triatomic
 from pesweep.data.partition import partition
 from pesweep.data.reading.labelled import read_labelled

@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 
 import pesweep
 from molecules import BOHR, HARTREE, extended_xyz, water
+from pesweep.config.published import H3, ClH2
 from pesweep.config.reading import Reading
-from pesweep.config.systems import H3, ClH2
 from pesweep.data import triatomic
 from pesweep.data.dataset import Dataset
 from pesweep.data.pairs import Pairs

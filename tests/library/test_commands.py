@@ -32,13 +32,13 @@ from molecules import (
 )
 from pesweep.cli import main
 from pesweep.cli.options import parser
-from pesweep.commands.splitting import first_partition
 from pesweep.data.pairs import Pairs
-from pesweep.data.repeats import with_repeats_grouped
+from pesweep.data.partition import partition
 from pesweep.deploy.calculator import OutsideRangeWarning
 from pesweep.deploy.surface import Surface
 from pesweep.files import read_arrays
 from pesweep.studies.surfaces.recipe import recipe_fit
+from pesweep.training import residuals
 from workspace import wait_for
 
 pytestmark = pytest.mark.xdist_group("commands")
@@ -111,9 +111,7 @@ def test_added_points_are_learnt_and_the_test_set_is_kept_through_a_refit(tmp_pa
 
 def test_an_interrupted_fit_goes_on_to_the_same_model(tmp_path, fitted):
     file, library = fitted.model.with_name("water.xyz"), Path(pesweep.__file__).parents[1]
-    code = (
-        "import pesweep.commands.members as m, pesweep.cli as c; m.CHECKPOINT_SECONDS = 0; c.main()"
-    )
+    code = "import pesweep.commands.fit_members as m; m.CHECKPOINT_SECONDS = 0; import pesweep.__main__"
     words = [sys.executable, "-c", code, "fit", file, "--out=a.npz", "--iterations=9", "--cores=1"]
     environment = os.environ | {"PYTHONPATH": str(library)}
     running = subprocess.Popen(
@@ -130,12 +128,20 @@ def test_an_interrupted_fit_goes_on_to_the_same_model(tmp_path, fitted):
 
 def test_failed_calculations_that_stay_in_do_not_spoil_a_fit(tmp_path):
     data = DATA[np.arange(150)]
-    frames = first_partition(tmp_path, with_repeats_grouped(data), 0)
+    frames = partition(150, 120, 15, 0, 0, np.arange(150))
     data.energies[[frames.train[0], frames.validation[0]]] = 0
     (tmp_path / "a.xyz").write_text(extended_xyz(data))
     fitted = pesweep.fit(tmp_path / "a.xyz", tmp_path / "a.npz", iterations=35, members=1)
     assert [finding.kind for finding in fitted.audit.findings] == ["outliers"]
     assert fitted.errors["test"]["mae_mev"] < 5
+
+
+def test_a_fit_says_when_it_cannot_hold_every_frame(tmp_path, fitted, monkeypatch):
+    monkeypatch.setattr(residuals, "MOST_NUMBERS", 100 * 4 * 12)  # frames, rows and inputs
+    options = {"iterations": 2, "members": 1, "refit": True}
+    capped = pesweep.fit(fitted.model.with_name("water.xyz"), tmp_path / "a.npz", **options)
+    assert capped.errors["train"]["frames"] == 100
+    assert "20 frames, drawn at random, were not used" in str(capped)
 
 
 def test_a_fit_stops_at_the_audit_and_replaces_nothing_but_a_model(tmp_path, capsys):

@@ -38,6 +38,7 @@ def parse(text):
             "surfaces: {systems: {a: {file: x, train: 2.5}}}",
             "a.train: should be a number of points",
         ),
+        ("surfaces: {systems: {h2co: {file: x}}}", "h2co is a built-in system; give yours another"),
         ("surfaces: {systems: {tables: {file: x}}}", "'tables' would name a folder"),
         ("surfaces: {systems: {a;b: {file: x}}}", "'a;b' would name a folder"),
         (

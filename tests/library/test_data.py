@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pesweep.config.published import H2CO, H3, ClH2, Ochco
 from pesweep.config.reading import Reading
-from pesweep.config.systems import H2CO, H3, ClH2, Ochco, Region
+from pesweep.config.system import Region
 from pesweep.data import bkmp2, triatomic
 from pesweep.data.geometry import cartesian, relax_angle
 from pesweep.data.pairs import Pairs

@@ -4,7 +4,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from pesweep.config.systems import Ochco
+from pesweep.config.published import Ochco
 from pesweep.data.fetch import fetch
 from pesweep.errors import PesweepError
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from pesweep.campaign.plan import Campaign
-from pesweep.config.systems import Archive, Triatomic
+from pesweep.config.published import Archive, Triatomic
 from pesweep.errors import PesweepError
 from pesweep.files import write_json, write_text
 from pesweep.tasks import Attempts, Task

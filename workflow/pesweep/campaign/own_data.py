@@ -6,8 +6,8 @@ from typing import Any
 
 from pesweep.config.axes import AXES
 from pesweep.config.campaign import Config, parse_config
+from pesweep.config.own import FromFile, Sampled
 from pesweep.config.reading import Reading
-from pesweep.config.systems import FromFile, Sampled
 from pesweep.errors import PesweepError
 from pesweep.files import DamagedFileError, read_json, write_json
 from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from math import ceil, comb, inf, isfinite, sqrt
 
-from pesweep.config.systems import Sampled
+from pesweep.config.own import Sampled
 from pesweep.data.partition import points_of
 from pesweep.models.pip import MOST_INPUTS
 from pesweep.studies.h2plus.plan import Cell, H2PlusPlan

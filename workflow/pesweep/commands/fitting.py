@@ -13,9 +13,9 @@ import numpy as np
 from loky import cpu_count
 from pydantic import BeforeValidator, Field
 
-from pesweep.commands.fitted import Fitted, describe_fit
-from pesweep.commands.members import Member, Parts, Trained, train_members
-from pesweep.commands.splitting import continued_partition, first_partition, worst_fitted
+from pesweep.commands.fit_members import Member, Parts, Trained, train_members
+from pesweep.commands.fit_report import Fitted, describe_fit
+from pesweep.commands.fit_start import afresh, from_model
 from pesweep.config.campaign import plain_errors
 from pesweep.config.fields import Count, Index, Positive, Several, Strict, listed
 from pesweep.config.reading import reading_from
@@ -24,12 +24,13 @@ from pesweep.data.elements import symbols
 from pesweep.data.reading.labelled import read_labelled
 from pesweep.data.repeats import with_repeats_grouped
 from pesweep.errors import PesweepError
-from pesweep.files import prefixed, read_arrays, under
+from pesweep.files import prefixed
 from pesweep.models.model import Model
 from pesweep.models.potential import Potential
-from pesweep.studies.surfaces.fitting import held_out, starting_models
+from pesweep.studies.surfaces.fitting import held_out
 from pesweep.studies.surfaces.recipe import recipe_fit
 from pesweep.training.loop import stored
+from pesweep.training.residuals import most_frames
 
 MOST_MEMBERS, MOST_ITERATIONS, REFIT_SHARE = 8, 20_000, 0.2
 
@@ -42,8 +43,8 @@ class Options(Strict):
     seed: Index
 
     def member_count(self, earlier: Potential | None) -> int:
-        listed = len(self.iterations) if len(self.iterations) > 1 else None
-        given = {self.members, listed, earlier and len(earlier.members)} - {None}
+        budgets = len(self.iterations) if len(self.iterations) > 1 else None
+        given = {self.members, budgets, earlier and len(earlier.members)} - {None}
         if len(given) > 1:
             raise PesweepError("--members, --iterations and --from differ in the number of members")
         return (given.pop() if given else None) or min(max(self.cores, 2), MOST_MEMBERS)
@@ -88,7 +89,7 @@ def fit(
     with plain_errors("these options"):
         cores = cpu_count(only_physical_cores=True) if cores is None else cores
         options = Options.model_validate(given | {"cores": cores})
-    target, earlier = _usable(Path(out)), None if start is None else _held_out_fit(Path(start))
+    target, earlier = _usable(Path(out)), None if start is None else Potential.load(Path(start))
     if earlier and not reading.get("atoms"):
         reading["atoms"] = symbols(earlier.numbers)
     read = read_labelled(Path(file), reading_from(reading))
@@ -98,33 +99,34 @@ def fit(
 
     data, count = with_repeats_grouped(read.data), options.member_count(earlier)
     config, settings = recipe_fit(data.numbers, data.forces is not None, options.seed)
-    if start is None or earlier is None:
-        frames = first_partition(read.path, data, options.seed)
-        deciding = frames.validation
-        starts = starting_models(
-            config.protocol, replace(settings, members=count), data[frames.train]
-        )
-    else:
-        frames = continued_partition(read.path, data, Path(start), earlier)
-        # Validation alone would keep the earlier weights, before they have learnt the new points.
-        deciding = np.append(frames.validation, worst_fitted(earlier, data, frames))
-        starts, settings = list(earlier.members), replace(settings, subtract=earlier.subtract)
+    try:
+        if start is None:
+            first = afresh(data, config.protocol, replace(settings, members=count))
+        else:
+            first = from_model(data, Path(start), settings)
+    except PesweepError as error:
+        raise PesweepError(f"{file}: {error}") from None
+    most = most_frames(first.models[0], data.forces is not None)
+    frames = first.frames._replace(train=first.frames.train[:most])
     folder = target.with_name(f"{target.name}.checkpoints")
 
     def train(label: str, parts: Parts, models: Sequence[Model], share: float) -> Trained:
         budgets = (config.model_copy(update=x) for x in options.budgets(len(data), count, share))
-        each = [Member(b, settings, parts, m, folder) for b, m in zip(budgets, models, strict=True)]
+        each = [
+            Member(b, first.fit, parts, m, folder) for b, m in zip(budgets, models, strict=True)
+        ]
         return train_members(each, options.cores, label * verbose)
 
-    parts = data[frames.train], data[deciding]
-    potential, histories = train("training", parts, starts, 1 - REFIT_SHARE * refit)
+    parts = data[frames.train], data[first.deciding]
+    potential, histories = train("training", parts, first.models, 1 - REFIT_SHARE * refit)
     fitted = describe_fit(target, report, potential, histories, data, frames, refit)
     record, arrays = stored(histories)
     if refit:
         for index, member in enumerate(potential.members):
             arrays |= prefixed(f"before_refit/{index}", member.weights)
-        potential, _ = train("refitting", (data, data), potential.members, REFIT_SHARE)
-    record |= {"settings": {"fit": settings.setting} | options.model_dump(exclude={"cores"})}
+        whole = data[np.concatenate([frames.test, frames.validation, frames.train])[:most]]
+        potential, _ = train("refitting", (whole, whole), potential.members, REFIT_SHARE)
+    record |= {"settings": {"fit": first.fit.setting} | options.model_dump(exclude={"cores"})}
     record |= {"errors": fitted.errors, "data": report.as_dict()}
     potential.save(target, record, arrays | held_out(data, frames))
     shutil.rmtree(folder, ignore_errors=True)
@@ -144,13 +146,3 @@ def _usable(target: Path) -> Path:
                 f"{target} is there already, and is not a model to replace"
             ) from None
     return target
-
-
-def _held_out_fit(path: Path) -> Potential:
-    """An earlier model as it was before any refit, in which it saw its test set."""
-    whole = Potential.load(path)
-    return (
-        Potential.load(path, "before_refit")
-        if under("before_refit", read_arrays(path)[1])
-        else whole
-    )

@@ -18,7 +18,9 @@ from pesweep.config.fields import (
     Several,
     Strict,
 )
-from pesweep.config.systems import H3, ClH2, System, Systems
+from pesweep.config.published import H3, ClH2
+from pesweep.config.system import System
+from pesweep.config.systems import Systems
 from pesweep.data.partition import points_of
 
 MOST_FITS = MOST_MONOMIALS = 20_000
@@ -59,7 +61,7 @@ class Surfaces(Axes):
     also: tuple[AxisChanges, ...] = ()  # further grids, each given by how it differs
     partitions: Count = 5
     steps: Several = 200_000
-    iterations: Several = 100
+    iterations: Several = 150
     minutes: Annotated[Positive | None, Nullable] = None
     patience: Annotated[Count | None, Nullable] = None
     engine: Literal["auto", "numba", "schnetpack"] = "auto"

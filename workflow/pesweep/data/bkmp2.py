@@ -28,7 +28,7 @@ from pesweep.fingerprint import file_sha256
 from pesweep.units import EV_PER_HARTREE
 
 if TYPE_CHECKING:
-    from pesweep.config.systems import Triatomic
+    from pesweep.config.published import Triatomic
     from pesweep.data.dataset import Floats
 
 PACKAGE, SOURCE = "chempotpy==1.0.7", "chempotpy/H3/H3_GEN_BKMP3_1996.f90"

@@ -13,7 +13,7 @@ from pesweep.files import atomic
 from pesweep.fingerprint import file_sha256
 
 if TYPE_CHECKING:
-    from pesweep.config.systems import Archive
+    from pesweep.config.published import Archive
 
 TIMEOUT_SECONDS = 60
 

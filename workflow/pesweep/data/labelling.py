@@ -19,7 +19,7 @@ from pesweep.errors import PesweepError
 from pesweep.units import ANGSTROM_PER_BOHR
 
 if TYPE_CHECKING:
-    from pesweep.config.systems import Sampled
+    from pesweep.config.own import Sampled
 
 log = logging.getLogger(__name__)
 

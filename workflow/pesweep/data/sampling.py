@@ -14,7 +14,7 @@ from pesweep.data.dataset import Dataset, Floats, Ints
 from pesweep.data.pairs import Pairs, pair_atoms
 
 if TYPE_CHECKING:
-    from pesweep.config.systems import Region
+    from pesweep.config.system import Region
 
 
 def _spans(region: Region) -> Floats:

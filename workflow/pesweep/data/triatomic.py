@@ -14,7 +14,7 @@ from pesweep.data.sampling import draw, thinned, too_close
 from pesweep.errors import PesweepError
 
 if TYPE_CHECKING:
-    from pesweep.config.systems import Triatomic
+    from pesweep.config.published import Triatomic
 
 FORCE_COLUMNS = [f"f{atom}{axis}_ev_bohr" for atom in range(3) for axis in "xyz"]
 

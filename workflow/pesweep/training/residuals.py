@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from math import isfinite
+from math import comb, isfinite
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pesweep.data.pairs import Pairs, in_parts
+from pesweep.errors import PesweepError
 
 if TYPE_CHECKING:
     from pesweep.data.dataset import Dataset, Floats
@@ -17,6 +18,19 @@ if TYPE_CHECKING:
     from pesweep.training.levenberg import Rows
 
 BLOCK_NUMBERS = 2**20  # in one block of the Jacobian: 8 MB, so that it stays in the cache
+MOST_NUMBERS = 2**27  # in the model's inputs and their slopes, which are kept: 1 GiB
+
+
+def _sizes(model: Model, forces: bool) -> tuple[int, int]:
+    """How many internal motions have a row, and how many inputs the model has."""
+    atoms = len(model.architecture.numbers)
+    inputs = model.architecture.encode(np.ones((1, comb(atoms, 2)))).values.size
+    return max(1, 3 * atoms - 6) * forces, inputs
+
+
+def most_frames(model: Model, forces: bool) -> int:
+    motions, inputs = _sizes(model, forces)
+    return MOST_NUMBERS // ((1 + motions) * inputs)
 
 
 class Residuals:
@@ -29,22 +43,21 @@ class Residuals:
         self, model: Model, data: Dataset, rho: float, emphasis: Floats | float = 1.0
     ) -> None:
         self.model, self.uses_forces, self.parts = model, isfinite(rho), in_parts(len(data))
-        inputs, tangents, slopes = [], [], []
+        if len(data) > (most := most_frames(model, self.uses_forces)):
+            raise PesweepError(f"this model takes {most:,} training frames at most; see train_size")
+        motions, inputs = _sizes(model, self.uses_forces)
+        self.inputs, self.labels = np.empty((len(data), inputs)), np.empty((1 + motions, len(data)))
+        self.tangents = np.empty((motions, len(data), inputs))  # how each motion changes the inputs
         for part in self.parts:
             pairs = Pairs(data.positions[part])
             encoded = model.architecture.encode(pairs.distances)
-            inputs.append(encoded.values)
+            self.inputs[part], self.labels[0, part] = encoded.values, data.energies[part]
             if self.uses_forces and data.forces is not None:
-                motions, stretches = pairs.internal_motions()
-                tangents.append([encoded.along(x) for x in stretches.transpose(1, 0, 2)])
-                forces = data.forces[part].reshape(len(motions), -1)
-                slopes.append(-np.einsum("fmx,fx->mf", motions, forces))
-        self.inputs, self.labels = np.concatenate(inputs), data.energies[None]
-        weights = [1.0]
-        if self.uses_forces:
-            self.tangents = np.concatenate(tangents, 1)  # how each motion changes the inputs
-            self.labels = np.vstack([self.labels, np.hstack(slopes)])
-            weights = [rho] + [1 / len(data.numbers)] * len(self.tangents)
+                directions, stretches = pairs.internal_motions()
+                self.tangents[:, part] = [encoded.along(x) for x in stretches.transpose(1, 0, 2)]
+                forces = data.forces[part].reshape(len(directions), -1)
+                self.labels[1:, part] = -np.einsum("fmx,fx->mf", directions, forces)
+        weights = [rho if self.uses_forces else 1.0] + [1 / len(data.numbers)] * motions
         self.scale = np.sqrt(np.outer(weights, emphasis * np.ones(len(data)) / len(data)))
 
     def _predictor(self, parameters: Floats) -> Predictor:

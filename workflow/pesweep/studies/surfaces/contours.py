@@ -8,7 +8,7 @@ import pandas as pd
 from ase.data import chemical_symbols
 
 from pesweep.analysis.tables import read_csv
-from pesweep.config.systems import Triatomic
+from pesweep.config.published import Triatomic
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.data.geometry import cartesian, relax_angle
 from pesweep.data.pairs import Pairs

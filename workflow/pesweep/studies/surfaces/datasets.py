@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from pesweep.config.own import FromFile, Sampled
+from pesweep.config.published import Archive, Triatomic
 from pesweep.config.reading import Reading
-from pesweep.config.systems import Archive, FromFile, Sampled, Triatomic
 from pesweep.data import labelling
 from pesweep.data.dataset import Dataset
 from pesweep.data.elements import symbols

@@ -18,7 +18,7 @@ from pesweep.analysis.figures import (
     panels,
     shared_legend,
 )
-from pesweep.config.systems import Triatomic
+from pesweep.config.published import Triatomic
 from pesweep.studies.surfaces.choice import chosen_fits, describe
 from pesweep.studies.surfaces.display import UNITS
 from pesweep.studies.surfaces.plan import SurfacesPlan

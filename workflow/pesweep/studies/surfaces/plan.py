@@ -6,8 +6,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from pesweep.config.published import BUILT_IN
 from pesweep.config.surfaces import Surfaces
-from pesweep.config.systems import BUILT_IN
 from pesweep.errors import PesweepError
 from pesweep.fingerprint import code_fingerprint, fingerprint
 from pesweep.models.model import PACKAGES

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pesweep.analysis.tables import write_csv
-from pesweep.config.systems import Triatomic
+from pesweep.config.published import Triatomic
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.files import prefixed, read_arrays, write_arrays
 from pesweep.models.potential import Potential

@@ -5,7 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pesweep.config.systems import Archive, FromFile, Sampled, System, Triatomic
+from pesweep.config.own import FromFile, Sampled
+from pesweep.config.published import Archive, Triatomic
+from pesweep.config.system import System
 from pesweep.errors import PesweepError
 from pesweep.files import RESOURCES, read_record
 from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint

@@ -47,8 +47,13 @@ class Fitted:
         rows = [[part, *values.values()] for part, values in self.errors.items()]
         headings = ["", *(HEADINGS[name] for name in self.errors["test"])]
         refit = "These errors are from before the refit, after which no frame is held out.\n"
+        unused = self.audit.facts["frames"] - sum(part["frames"] for part in self.errors.values())
+        too_many = (
+            f"{unused:,} frames, drawn at random, were not used: they do not fit in memory.\n"
+        )
         return (
-            f"{tabulate(rows, headings, floatfmt='.3g', intfmt=',')}\n\n{refit * self.refitted}"
+            f"{tabulate(rows, headings, floatfmt='.3g', intfmt=',')}\n\n"
+            f"{too_many * bool(unused)}{refit * self.refitted}"
             f"The model is the mean of {len(self.iterations)} fit(s); "
             f"--iterations {','.join(map(str, self.iterations))} repeats them.\n"
             f"Model: {self.model}\nPlots: {self.plots}"
