@@ -111,7 +111,8 @@ def test_added_points_are_learnt_and_the_test_set_is_kept_through_a_refit(tmp_pa
 
 def test_an_interrupted_fit_goes_on_to_the_same_model(tmp_path, fitted):
     file, library = fitted.model.with_name("water.xyz"), Path(pesweep.__file__).parents[1]
-    code = "import pesweep.commands.fit_members as m; m.CHECKPOINT_SECONDS = 0; import pesweep.__main__"
+    code = "import pesweep.commands.fit_members as m; m.CHECKPOINT_SECONDS = 0\n"
+    code += "import pesweep.__main__"
     words = [sys.executable, "-c", code, "fit", file, "--out=a.npz", "--iterations=9", "--cores=1"]
     environment = os.environ | {"PYTHONPATH": str(library)}
     running = subprocess.Popen(

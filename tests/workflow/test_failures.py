@@ -69,14 +69,14 @@ def test_a_full_disk_loses_no_finished_result(space):
     limit = 'case "$3" in train_*) ulimit -f 2;; esac'  # writes fail after 1 kB
     cramped.write_text(f'#!/bin/sh\n{limit}\nexec "{sys.executable}" -B "$@"\n')
     cramped.chmod(0o755)
-    space.environment["PATH"] = f"{cramped.parent}:{os.environ['PATH']}"
+    space.environment["PESWEEP_PYTHON"] = str(cramped)
     space.configure({"protocol": {"first_rate": 0.002}}, {"systems": ["h3"], "steps": 500})
     space.run(succeeds=False)
     assert space.pesweep("status").count("File too large") == 11
     assert space.files("h2plus/cells/**/*.json") | space.files(FIT) == results
     assert not space.files(TABLES)
 
-    cramped.unlink()
+    space.environment["PESWEEP_PYTHON"] = sys.executable
     space.configure({}, {"systems": ["h3"]})
     assert not space.trained_by(space.run)
     assert space.files(TABLES) == tables
