@@ -18,6 +18,7 @@ from pesweep.data.pairs import Pairs
 from pesweep.data.partition import partition
 from pesweep.data.reading.labelled import read_labelled
 from pesweep.data.repeats import SAME_BOHR, with_repeats_grouped
+from pesweep.data.symmetry import ranked_distances
 from pesweep.files import RESOURCES
 
 DATA = water(300)
@@ -134,3 +135,12 @@ def test_the_known_flaws_of_qm22(reference_data):
     )
     listed = found(pesweep.inspect(ochco, energy_unit="hartree"))["repeats"]
     assert 200 <= sum(len(alike) - 1 for alike in listed) <= len(data) - len(set(groups))
+
+
+def test_one_cluster_of_h2co_labels_sets_a_floor_under_any_smooth_fit(reference_data):
+    path = reference_data / "qm22/H2CO_and_HCOH.zip"
+    data = read_labelled(path, Reading(energy_unit="hartree")).data
+    ranked = ranked_distances(data.numbers, Pairs(data.positions).distances)
+    energies = data.energies[abs(ranked - ranked[25761]).max(1) < 0.05] - data.energies[25761]
+    assert (len(energies), (abs(energies) < 0.01).sum(), (energies > 0.34).sum()) == (28, 16, 12)
+    assert 1000 * energies.std() * np.sqrt(28 / len(data)) == pytest.approx(5.0, abs=0.05)

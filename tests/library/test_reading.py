@@ -260,6 +260,7 @@ BAD = {
         edited(table(), 2, lambda _: "n/a,n/a,n/a,-76"),
         TABLE,
     ),
+    "energy is '12,345', not": ("a.csv", "r12;r13;r23;energy\n1.8;1.8;2.9;12,345\n", TABLE),
     "no header": ("a.csv", table(""), TABLE),
     r"frame 1 \(line 3\): no geometry has": (
         "a.csv",

@@ -111,7 +111,9 @@ def _rows(text: str) -> tuple[list[str], list[Row], bool]:
     ]
     if not body:
         raise DataError("it holds no frames")
-    return above[top], body, delimiter != ","
+    # Beside decimal points, a comma would be one between thousands.
+    points = any(re.match(r"-?\d*\.\d", cell) for _, cells in body[:100] for cell in cells)
+    return above[top], body, delimiter != "," and not points
 
 
 def _uncommented(cells: list[str]) -> list[str]:
