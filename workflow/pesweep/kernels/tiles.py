@@ -11,7 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from pesweep.kernels.lanes import declare
-from pesweep.kernels.layout import axes
+from pesweep.kernels.layout import VECTOR_BYTES, axes
 
 
 class Tile(types.Type):
@@ -42,8 +42,10 @@ def tileable(length: int) -> int:
 @intrinsic
 def tiles(_context: Any, view: Any) -> Any:
     """Equal tiles that cover the last axis of `view`. Their size never changes a result."""
-    length = axes(view.layout)[1][-1]
+    element, (*_, length), _ = axes(view.layout)
     most = 8 if "+avx512f" in cpu_features() else 4  # what leaves registers for the operands
+    if element.itemsize > VECTOR_BYTES and length % 32 == 0:
+        most = 4  # a wider column of duals, down all the pairs, would not stay in the cache
     size = max(n for n in range(1, most + 1) if length % n == 0)
     starts = [cgutils.intp_t(start) for start in range(0, length, size)]
     result = types.UniTuple(Tile(size), len(starts))

@@ -17,21 +17,22 @@ def check_tables(plan: SurfacesPlan, fits: pd.DataFrame) -> tuple[pd.DataFrame, 
     systems, asymptotes, points = [], [], []
     for name in plan.systems if plan.config.check else ():
         found, system = read_json(plan.check_folder(name) / "check.json"), {"system": name}
-        holes, runs = found["holes"], found["trajectories"]
+        holes, runs, zero = found["holes"], found["trajectories"], found["lowest_training_ev"]
+        for part, key in [(runs, "total_ev"), *((one, "energy_ev") for one in found["asymptotes"])]:
+            part[key] -= zero
         systems.append(
             system
             | {"holes": holes["count"]}
-            | {key: holes[key] for key in ("lowest_ev", "lowest_squeezed_ev")}
+            | {key: holes[key] - zero for key in ("lowest_ev", "lowest_squeezed_ev")}
             | {key: x for key, x in runs.items() if key.endswith(("ev", "share"))}
             | {"path": picked(fits[fits["system"] == name])["path"]}
         )
         asymptotes += [system | one for one in found["asymptotes"]]
         for point in found["stationary_points"]:
-            above = 1000 * (point["energy_ev"] - found["lowest_training_ev"])
             words = dict(
                 zip(["distances_bohr", "frequencies_cm"], point_in_words(point), strict=True)
             )
-            energies = {"energy_ev": point["energy_ev"], "above_lowest_point_mev": above}
+            energies = {"energy_mev": 1000 * (point["energy_ev"] - zero)}
             points.append(system | {"kind": point["kind"]} | energies | words)
     return tuple(
         pd.DataFrame(x, columns=None if x else ["system"]) for x in (systems, asymptotes, points)

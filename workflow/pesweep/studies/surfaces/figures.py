@@ -94,7 +94,7 @@ def _learning_curves(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
             label = fill(describe(setting, "rho"), 36)
             axes.plot(errors, marker="o" * (len(errors) == 1), label=label, **style)
         loss = "energy only" if rho == inf else f"ρ = {rho:g}"
-        axes.set(title=f"{plan.title(system)}, {method}, {loss}", xscale="log", yscale="log")
+        axes.set(title=f"{plan.title(system)}\n{method}, {loss}", xscale="log", yscale="log")
         axes.set(xlabel="step", ylabel=f"validation RMSE ({unit.label})")
         label_logarithmic(axes.yaxis)
     shared_legend(figure, columns=4)

@@ -13,14 +13,8 @@ from pesweep.studies.surfaces.fit import Fit
 
 BUDGET = "iterations", "patience"
 INPUTS_PER_MOTION = 2  # with fewer polynomials than this, different shapes look alike
-SCHNET = {
-    "model": "schnet",
-    "activation": "swish",
-    "blocks": 2,
-    "width": 12,
-    "basis": "bernstein",
-    "basis_size": 16,
-}
+# With Gaussians: a smooth basis hardly tells apart the frames of a stiff molecule.
+SCHNET = {"model": "schnet", "activation": "swish", "blocks": 2}
 
 
 def recipe(numbers: tuple[int, ...], forces: bool) -> dict[str, Any]:

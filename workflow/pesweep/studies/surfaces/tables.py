@@ -85,7 +85,8 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
             "Holes and trajectories",
             "For the fit that validation picks: the holes found, the lowest energy met, also "
             "with a pair squeezed, and how constant-energy trajectories fared. Each system's "
-            "`check/doubtful.extxyz` has the geometries to compute next.",
+            "`check/doubtful.extxyz` has the geometries to compute next. Here and in the next two "
+            "tables, energies are above the lowest training point.",
             dynamics,
         ),
         "asymptotes": table(
