@@ -237,6 +237,14 @@ def test_the_calculator_serves_ases_optimiser_vibrations_and_integrator(tmp_path
         atoms.get_forces()
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_surface_in_use_can_go_to_another_process(kind):
+    surface, positions = Surface(potential_of(kind)), morse_data().positions * BOHR
+    expected = surface.predict(NUMBERS, positions)
+    copied = pickle.loads(pickle.dumps(surface.calculator())).surface
+    np.testing.assert_equal(copied.predict(NUMBERS, positions), expected)
+
+
 def test_opening_a_model_runs_nothing(tmp_path):
     class Trap:
         def __reduce__(self):

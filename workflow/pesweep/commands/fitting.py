@@ -17,7 +17,7 @@ from pesweep.commands.fit_members import Member, Parts, Trained, train_members
 from pesweep.commands.fit_report import Fitted, describe_fit
 from pesweep.commands.fit_start import afresh, from_model
 from pesweep.config.campaign import plain_errors
-from pesweep.config.fields import Count, Index, Positive, Several, Strict, listed
+from pesweep.config.fields import Count, Index, Positive, Strict, listed
 from pesweep.config.reading import reading_from
 from pesweep.data.audit.report import audit
 from pesweep.data.elements import symbols
@@ -37,7 +37,7 @@ MOST_MEMBERS, MOST_ITERATIONS, REFIT_SHARE = 8, 20_000, 0.2
 
 class Options(Strict):
     minutes: Positive | None
-    iterations: Annotated[tuple[Several, ...], BeforeValidator(listed)]
+    iterations: Annotated[tuple[Count, ...], BeforeValidator(listed)]
     members: Annotated[Count, Field(le=100)] | None
     cores: Count
     seed: Index

@@ -42,8 +42,7 @@ class Domain:
         return np.array([np.where(alike, low, np.inf).min(1), np.where(alike, high, 0).max(1)])
 
     def too_long(self, distances: Floats) -> NDArray[np.bool_]:
-        most = (1 + MARGIN) * self.distances_bohr[1]
-        return (ranked_distances(self.numbers, distances) > most).any(1)
+        return (ranked_distances(self.numbers, distances) > self._limits[1]).any(1)
 
     @cached_property
     def _limits(self) -> tuple[Floats, Floats, float, float]:

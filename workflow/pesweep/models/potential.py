@@ -27,6 +27,10 @@ class Potential:
     domain: Domain
     wall: float | None = None  # where it starts, as a share of the shortest training distances
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, or another process, makes its own predictors: they hold raw addresses."""
+        return {name: x for name, x in vars(self).items() if name != "_predictors"}
+
     @property
     def numbers(self) -> tuple[int, ...]:
         return self.domain.numbers
