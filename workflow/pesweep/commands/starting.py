@@ -11,6 +11,7 @@ import yaml
 
 from pesweep.config.reading import Reading, reading_from
 from pesweep.data.audit.report import Audit, audit
+from pesweep.data.elements import formula
 from pesweep.data.reading.labelled import Labelled, read_labelled
 from pesweep.errors import PesweepError
 from pesweep.files import PACKAGE, SHIPPED
@@ -56,7 +57,8 @@ def init(
     if data is None and options != Reading():
         raise PesweepError("these options say how to read a file, but there is no --data")
     read = None if data is None else read_labelled(Path(data), options)
-    if report := read and audit(read):
+    report = None if read is None else audit(read)
+    if report:
         report.require()
     conda = bool(shutil.which("conda")) if conda is None else conda
     _copy_workflow(folder)
@@ -69,7 +71,7 @@ def init(
         for path in folder.glob("config/*.yaml") if not find_spec("schnetpack") else ():
             with path.open("a", encoding="utf-8") as file:
                 file.write("\ntorch_checks: false # they need SchNetPack, or conda\n")
-    return Started(folder, conda, report or None)
+    return Started(folder, conda, report)
 
 
 def _copy_workflow(folder: Path) -> None:
@@ -88,6 +90,6 @@ def _config_for(read: Labelled, options: Reading, folder: Path) -> str:
     file = path.relative_to(home) if path.is_relative_to(home) else path
     system = {"file": str(file)} | options.model_dump(mode="json", exclude_defaults=True)
     settings = recipe(read.data.numbers, read.data.forces is not None)
-    surfaces = {"systems": {read.name(): system}, **settings, "partitions": 5}
+    surfaces = {"systems": {formula(read.data.numbers): system}, **settings, "partitions": 5}
     config = {"name": "default", "h2plus": None, "surfaces": surfaces}
     return HEADER + yaml.safe_dump(config, sort_keys=False, allow_unicode=True)

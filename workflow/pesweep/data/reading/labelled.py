@@ -25,10 +25,6 @@ class Labelled:
     dropped: dict[str, int]
     used: Reading  # with every choice that the file made filled in
 
-    def name(self) -> str:
-        """A system's name for it: its formula, which is never a built-in one's lower-case name."""
-        return formula(self.data.numbers)
-
 
 def read_labelled(path: Path, reading: Reading) -> Labelled:
     with naming(path):

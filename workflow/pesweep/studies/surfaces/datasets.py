@@ -1,6 +1,5 @@
 """Make each system's dataset, from a table, a file or a calculator."""
 
-import logging
 from contextlib import chdir
 from pathlib import Path
 
@@ -18,8 +17,6 @@ from pesweep.errors import PesweepError
 from pesweep.files import write_json
 from pesweep.studies.surfaces.plan import SurfacesPlan
 from pesweep.training.checkpoints import Checkpoints
-
-log = logging.getLogger(__name__)
 
 # A calculator's units are ASE's. Its forces can still be wrong, so they are audited.
 CALCULATED = Reading(
