@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import from_dtype, types
 from numba.extending import intrinsic
@@ -12,15 +13,22 @@ from pesweep.kernels.lanes import Lanes, pack, unpack
 from pesweep.kernels.memory import Place, View
 
 
-def _every_other(builder: ir.IRBuilder, vectors: Sequence[Any], first: int) -> list[ir.Value]:
+def _every_other(
+    builder: ir.IRBuilder, vectors: Sequence[Any], first: int, run: int, span: int
+) -> list[ir.Value]:
+    """From each two vectors, every other `run` of lanes, a `span` of each at a time."""
     vector = vectors[0].type
     padded = [*vectors, vector(None)]
-    picks = range(first, 2 * vector.count, 2)
-    return [shuffle(builder, *padded[i : i + 2], picks) for i in range(0, len(vectors), 2)]  # type: ignore[call-arg]
+    picks = np.arange(2 * vector.count).reshape(2, -1, span // run // 2, 2, run)[..., first, :]
+    lanes = picks.swapaxes(0, 1).ravel().tolist()
+    return [shuffle(builder, padded[i], padded[i + 1], lanes) for i in range(0, len(vectors), 2)]
 
 
-def _rounds(vectors: Sequence[Any]) -> range:
-    return range(vectors[0].type.count.bit_length() - 1)
+def _rounds(vectors: Sequence[Any]) -> list[tuple[int, int]]:
+    """Runs and spans: lanes within each quarter first, which is the cheapest, then quarters."""
+    lanes = vectors[0].type.count
+    quarter = lanes // 4
+    return [(1, quarter)] * (quarter.bit_length() - 1) + [(quarter, lanes)] * 2
 
 
 @intrinsic
@@ -31,8 +39,9 @@ def transpose(_context: Any, square: Lanes) -> Any:
         turned = []
         for part in components(unpack(context, builder, square, values[0], square.real)):
             vectors = part.parts
-            for _ in _rounds(vectors):
-                vectors = _every_other(builder, vectors, 0) + _every_other(builder, vectors, 1)
+            for sizes in _rounds(vectors):
+                even, odd = (_every_other(builder, vectors, first, *sizes) for first in (0, 1))
+                vectors = even + odd
             turned.append(part.like(vectors))
         return pack(builder, from_components(turned), square)
 
@@ -43,8 +52,8 @@ def _sums(context: Any, builder: ir.IRBuilder, kind: Lanes, value: ir.Value) -> 
     """A vector with each feature's sum over the lanes."""
     (part,) = components(unpack(context, builder, kind, value, kind.real))
     vectors = part.parts
-    for _ in _rounds(vectors):
-        even, odd = (part.like(_every_other(builder, vectors, first)) for first in (0, 1))
+    for sizes in _rounds(vectors):
+        even, odd = (part.like(_every_other(builder, vectors, first, *sizes)) for first in (0, 1))
         vectors = (even + odd).parts
     return shuffle(builder, vectors[0], vectors[0], range(kind.count))
 

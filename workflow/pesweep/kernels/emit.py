@@ -16,6 +16,8 @@ from numba.core import cgutils
 from pesweep.kernels.layout import lane_count
 
 INDEX = ir.IntType(32)
+# Fused multiply-adds are allowed; reordering is not, so results repeat to the bit.
+FLAGS = ["contract"]
 
 
 def vector_type(real: np.dtype) -> ir.VectorType:
@@ -88,8 +90,7 @@ class Vectors(Arithmetic):
     def _binary(self, instruction: Callable[..., ir.Value], other: Any) -> Any:
         if isinstance(other, Dual):
             return NotImplemented
-        # Fused multiply-adds are allowed; reordering is not, so results repeat to the bit.
-        return self.map(lambda a, b: instruction(a, b, flags=["contract"]), other)
+        return self.map(lambda a, b: instruction(a, b, flags=FLAGS), other)
 
     def __add__(self, other: Any) -> Any:
         return self._binary(self.builder.fadd, other)
@@ -104,7 +105,7 @@ class Vectors(Arithmetic):
         return self.constant(other) / self
 
     def __neg__(self) -> Vectors:
-        return self.map(self.builder.fneg)
+        return self.map(lambda x: self.builder.fneg(x, flags=FLAGS))
 
     def __abs__(self) -> Vectors:
         return self.call("fabs")

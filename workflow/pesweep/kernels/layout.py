@@ -20,8 +20,14 @@ def lanes(real: DTypeLike, dual: bool = False) -> np.dtype:
     return np.dtype([(part, real, (lane_count(real),)) for part in parts])
 
 
+def halves(real: DTypeLike) -> tuple[np.dtype, np.dtype]:
+    """Two ways to see one dual number: its value alone, and all of it with the value read-only."""
+    whole = lanes(real, dual=True)
+    return whole[["value"]], np.dtype([("settled", whole[0]), ("tangent", whole[1])])
+
+
 def is_lanes(dtype: np.dtype) -> bool:
-    return dtype.names in (("value",), ("value", "tangent"))
+    return dtype.names in (("value",), ("value", "tangent"), ("settled", "tangent"))
 
 
 def array(element: DTypeLike, *shape: int) -> np.dtype:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import wraps
-from math import factorial, log, sqrt
+from math import factorial, log, perm, sqrt
 from typing import Any
 
 import numpy as np
@@ -88,10 +88,11 @@ def flush_square(x: Vectors) -> Vectors:
     return x.if_below(4 * float(np.finfo(x.real).tiny), 0, x)
 
 
-@elementwise()
-@with_slope(lambda _, y: y)
-def exp(x: Vectors) -> Vectors:
-    """eˣ. It saturates at the square root of the number range, so products stay normal."""
+def _exp_as_ratio(x: Vectors) -> tuple[Vectors, Vectors]:
+    """eˣ as a Padé fraction, so that the functions below need only one division.
+
+    It saturates at the square root of the number range, so products stay normal.
+    """
     info = np.finfo(x.real)
     limit = log(2) * (info.maxexp // 2 - 4)
     x = clip(x, -limit, limit)
@@ -100,29 +101,40 @@ def exp(x: Vectors) -> Vectors:
     biased = x * (1 / log(2)) + rounder
     whole = biased - rounder
     rest = x - whole * LN2_HIGH - whole * LN2_LOW
-    degree = 6 if x.real == np.float32 else 12
-    series = _polynomial(rest, [1 / factorial(k) for k in range(degree + 1)])
-    return series * biased.shift_bits_left(info.nmant)
+    n = 3 if x.real == np.float32 else 6
+    terms = [perm(2 * n - k, n) // factorial(k) for k in range(n + 1)]
+    even, odd = (_polynomial(rest * rest, terms[first::2]) for first in (0, 1))
+    return (even + rest * odd) * biased.shift_bits_left(info.nmant), even - rest * odd
+
+
+@elementwise()
+@with_slope(lambda _, y: y)
+def exp(x: Vectors) -> Vectors:
+    above, below = _exp_as_ratio(x)
+    return above / below
 
 
 @elementwise()
 @with_slope(lambda _, y: 1 - y * y)
 def tanh(x: Vectors) -> Vectors:
-    return 1 - 2 / (exp(x + x) + 1)
+    above, below = _exp_as_ratio(x + x)
+    return (above - below) / (above + below)
 
 
 @elementwise()
 @with_slope(lambda _, y: y - y * y)
 def sigmoid(x: Vectors) -> Vectors:
-    return 1 / (1 + exp(-x))
+    above, below = _exp_as_ratio(x)
+    return above / (above + below)
 
 
 @elementwise()
 @with_slope(lambda x, _: sigmoid(x))
 def softplus(x: Vectors) -> Vectors:
     """max(x, 0) + ln(1 + t) for t = exp(-|x|), where ln(1 + t) = 2 artanh(t / (2 + t))."""
-    grown = exp(-x)  # shared with the sigmoid, which every caller needs too
-    ratio = x.if_below(0, 1, grown) / x.if_below(0, 2 * grown + 1, grown + 2)
+    above, below = _exp_as_ratio(x)  # shared with the sigmoid, which every caller needs too
+    less, more = above.if_below(below, above, below), below.if_below(above, above, below)
+    ratio = less / (2 * more + less)
     terms = 7 if x.real == np.float32 else 16
     series = _polynomial(ratio * ratio, [2 / (2 * k + 1) for k in range(terms)])
     return x.if_below(0, 0, x) + ratio * series

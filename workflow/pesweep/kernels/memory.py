@@ -6,10 +6,14 @@ pointer, with no reference counts and no bounds checks. Indexing follows three m
 - a tile from `tiles` picks several neighbouring features at once, as one value;
 - a tile of scalars gives each of them in every lane;
 - one index more than an array of lanes has picks a single lane.
+
+A store keeps only the parts of a dual number that the place takes. LLVM then drops the arithmetic
+behind the rest, so one formula serves a pass for values, for tangents, or for both.
 """
 
 import operator
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numba
@@ -69,6 +73,12 @@ class Memory:
         self.address = records.ctypes.data
         self._numba_type_ = View(layout.array(dtype, 1) if rows else dtype)
 
+    def seen_as(self, dtype: np.dtype) -> "Memory":
+        """The same record, under another layout of its size."""
+        other = copy(self)
+        other.data, other._numba_type_ = self.data.view(dtype), View(dtype)
+        return other
+
 
 @unbox(View)
 def _unbox(_kind: View, memory: Any, context: Any) -> NativeValue:
@@ -95,7 +105,8 @@ class Place:
         axis, count = tiles[0] if tiles else (None, 1)
         self.strides.append(self.real.itemsize)
         self.tile_stride = 0 if axis is None else self.strides[axis]
-        dual = element.names == ("value", "tangent")
+        self.parts = element.names or ()
+        dual = "tangent" in self.parts
         if len(indices) < len(shape):
             outer = dtype.shape[len(indices) :]
             self.kind = View(layout.array(dtype.base, *outer) if outer else dtype.base["row"])
@@ -148,10 +159,12 @@ class Place:
             scalar = context.cast(builder, value, kind, self.kind)
             builder.store(scalar, builder.bitcast(start, scalar.type.as_pointer()))
             return
-        parts = widen(unpack(context, builder, kind, value, self.real), self.kind)
-        for vectors, pointers in zip(parts, self._pointers(builder, start), strict=True):
-            for vector, pointer in zip(vectors, pointers, strict=True):
-                builder.store(vector, pointer)
+        number = unpack(context, builder, kind, value, self.real)
+        parts = widen(number, Lanes(self.real, self.kind.count, dual=True))
+        for index, pointers in enumerate(self._pointers(builder, start)):
+            if self.parts[index] != "settled":
+                for vector, pointer in zip(parts[index], pointers, strict=True):
+                    builder.store(vector, pointer)
 
 
 @infer_getattr

@@ -8,25 +8,29 @@ from pesweep.kernels.tiles import tiles
 
 
 @kernel
-def dense(layer: View, x: View, y: View) -> None:
-    """y = x · weight + bias."""
+def dense(layer: View, x: View, y: View, plus: View | None = None) -> None:
+    """y = x · weight + bias + plus."""
     for row in range(len(y)):
         for tile in tiles(y):
             total = layer.bias[tile]
+            if plus is not None:
+                total += plus[row, tile]
             for i in range(len(layer.weight)):
                 total += layer.weight[i, tile] * x[row, i]
             y[row, tile] = total
 
 
 @kernel
-def dense_backward(layer: View, d_y: View, d_x: View) -> None:
-    """d_x = d_y · weightᵀ."""
+def dense_backward(
+    layer: View, d_y: View, d_x: View, times: View | None = None, plus: View | None = None
+) -> None:
+    """d_x = (d_y · weightᵀ) ∘ times + plus."""
     for row in range(len(d_x)):
         for tile in tiles(d_x):
-            total = 0.0
+            total = 0.0 if plus is None else plus[row, tile]
             for o in range(len(layer.bias)):
                 total += layer.weight[tile, o] * d_y[row, o]
-            d_x[row, tile] = total
+            d_x[row, tile] = total if times is None else total * times[row, tile]
 
 
 @kernel
@@ -47,17 +51,3 @@ def add_dense_gradient(gradient: View, x: View, d_y: View) -> None:
         for row in range(len(d_y)):
             total += last_part(d_y[row, tile])
         add_lanes(gradient.bias, tile, total)
-
-
-@kernel
-def multiply(x: View, factor: View) -> None:
-    for row in range(len(x)):
-        for tile in tiles(x):
-            x[row, tile] *= factor[row, tile]
-
-
-@kernel
-def add(x: View, addend: View) -> None:
-    for row in range(len(x)):
-        for tile in tiles(x):
-            x[row, tile] += addend[row, tile]

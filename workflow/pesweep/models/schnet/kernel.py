@@ -3,6 +3,7 @@
 Forces need no second derivation. A plain pass gives E and ∂E/∂d for each pair distance d, and from
 those a = ∂loss/∂E and t = ∂loss/∂(∂E/∂d). The same passes then run on dual numbers, with inputs
 d + εt and the backward seed 1 + εa. The ε part of that gradient is the gradient of the loss.
+The second forward pass finds its values in the tape, and computes only tangents.
 """
 
 from typing import Any
@@ -97,7 +98,7 @@ def _dual_forward(weights: View, work: View, dual_tape: View) -> None:
             for tile in tiles(hidden):
                 z = by_feature[pair, tile + b * len(hidden)]
                 hidden[tile] = dual(value_of(z), work.pulls[pair] * tangent_of(z))
-    forward(work.net, weights, dual_tape)
+    forward(work.net, weights, dual_tape, again=True)
 
 
 @kernel
@@ -122,7 +123,7 @@ def add_gradient(
     rho: float,
 ) -> None:
     """Add the gradient of the mean of ρ · (energy error)² + |force errors|² / atoms on `batch`."""
-    tape, gradient_tape = tapes  # a plain and a dual tape with forces; without, one tape twice
+    tape, gradient_tape = tapes  # one tape, which with forces is seen in two ways
     lanes = lanes_in(weights)
     for start in range(0, len(batch), lanes):
         for lane in range(lanes):

@@ -6,31 +6,37 @@ Both passes are generic in the number type. `d_x` is the derivative of the seede
 from pesweep.kernels.across import add_lanes
 from pesweep.kernels.compiler import kernel
 from pesweep.kernels.lanes import Lanes
-from pesweep.kernels.maths import last_part, sigmoid, softplus
+from pesweep.kernels.maths import dual, last_part, sigmoid, softplus, tangent_of, value_of
 from pesweep.kernels.memory import View
 from pesweep.kernels.tiles import tiles
 from pesweep.models.layers import (
-    add,
     add_dense_gradient,
     add_weight_gradient,
     dense,
     dense_backward,
-    multiply,
 )
 
 
 @kernel
-def activate(net: View, x: View, slope: View, width: int) -> None:
-    """Replace x by its activation, and keep the activation's slope. Past `width`, x stays 0."""
+def activate(net: View, x: View, slope: View, width: int, again: bool | None) -> None:
+    """Replace x by its activation, and keep the activation's slope. Past `width`, x stays 0.
+
+    A dual `slope` keeps the curvature too. A pass that comes `again`, for tangents, only scales.
+    """
     for row in range(len(x)):
         for tile in tiles(x):
-            z = x[row, tile]
-            gate = sigmoid(z)
+            if again is not None:
+                known, change = slope[row, tile], x[row, tile]
+                x[row, tile] = value_of(known) * change
+                slope[row, tile] = tangent_of(known) * change
+                continue
+            z = dual(x[row, tile], 1.0)
             if net.swish:
+                gate = sigmoid(z)
                 y = z * gate
                 x[row, tile], slope[row, tile] = y, gate + y * (1 - gate)
             else:
-                x[row, tile], slope[row, tile] = softplus(z) - net.shift, gate
+                x[row, tile], slope[row, tile] = softplus(z) - net.shift, sigmoid(z)
         for spare in range(width, len(x[row])):
             x[row, spare] = 0.0
 
@@ -40,33 +46,35 @@ def convolve(net: View, filters: View, x: View, y: View) -> None:
     """y_i = Σ_j filter_ij ∘ x_j. It is symmetric, so it is its own backward pass too."""
     for tile in tiles(y):
         for atom in range(len(y)):
-            y[atom, tile] = 0.0
-        for pair in range(len(filters)):
-            i, j = net.first[pair], net.second[pair]
-            y[i, tile] += filters[pair, tile] * x[j, tile]
-            y[j, tile] += filters[pair, tile] * x[i, tile]
+            total = 0.0
+            for k in range(len(y) - 1):
+                other = k + (k >= atom)
+                total += filters[net.pairs_of[atom, k], tile] * x[other, tile]
+            y[atom, tile] = total
 
 
 @kernel
-def forward(net: View, weights: View, tape: View) -> Lanes:
-    """The energy about its mean, from the radial layer's output in each block's `hidden`."""
+def forward(net: View, weights: View, tape: View, again: bool | None = None) -> Lanes:
+    """The energy about its mean, from the radial layer's output in each block's `hidden`.
+
+    With `again`, a plain pass has left its values in the tape, and this one adds their tangents.
+    """
     features = tape.features
     for atom in range(len(net.element)):
         for tile in tiles(features):
             features[0, atom, tile] = weights.embedding[net.element[atom], tile]
     for b in range(len(weights.blocks)):
         layers, block = weights.blocks[b], tape.blocks[b]
-        activate(net, block.hidden, block.hidden_slope, net.width)
+        activate(net, block.hidden, block.hidden_slope, net.width, again)
         dense(layers.filter, block.hidden, block.filters)
-        activate(net, block.filters, block.filters_slope, net.width)
+        activate(net, block.filters, block.filters_slope, net.width, again)
         dense(layers.project, features[b], block.projected)
         convolve(net, block.filters, block.projected, block.messages)
         dense(layers.mix, block.messages, block.mixed)
-        activate(net, block.mixed, block.mixed_slope, net.width)
-        dense(layers.update, block.mixed, features[b + 1])
-        add(features[b + 1], features[b])
+        activate(net, block.mixed, block.mixed_slope, net.width, again)
+        dense(layers.update, block.mixed, features[b + 1], plus=features[b])
     dense(weights.head, features[len(weights.blocks)], tape.head)
-    activate(net, tape.head, tape.head_slope, net.width // 2)
+    activate(net, tape.head, tape.head_slope, net.width // 2, again)
     dense(weights.output, tape.head, tape.atom_energies)
     energy = 0.0
     for atom in range(len(net.element)):
@@ -80,16 +88,14 @@ def backward(net: View, weights: View, tape: View, seed: Lanes, gradient: View |
     features, width = tape.features, len(weights.head.weight)
     for atom in range(len(net.element)):
         tape.d_atom_energies[atom, 0] = net.scale * seed
-    dense_backward(weights.output, tape.d_atom_energies, tape.d_head)
-    multiply(tape.d_head, tape.head_slope)
+    dense_backward(weights.output, tape.d_atom_energies, tape.d_head, times=tape.head_slope)
     dense_backward(weights.head, tape.d_head, tape.d_features)
     if gradient is not None:
         add_dense_gradient(gradient.output, tape.head, tape.d_atom_energies)
         add_dense_gradient(gradient.head, features[len(weights.blocks)], tape.d_head)
     for b in range(len(weights.blocks) - 1, -1, -1):
         layers, block = weights.blocks[b], tape.blocks[b]
-        dense_backward(layers.update, tape.d_features, tape.d_mixed)
-        multiply(tape.d_mixed, block.mixed_slope)
+        dense_backward(layers.update, tape.d_features, tape.d_mixed, times=block.mixed_slope)
         dense_backward(layers.mix, tape.d_mixed, tape.d_messages)
         convolve(net, block.filters, tape.d_messages, tape.d_projected)
         for pair in range(len(net.first)):
@@ -99,19 +105,17 @@ def backward(net: View, weights: View, tape: View, seed: Lanes, gradient: View |
                     tape.d_messages[i, tile] * block.projected[j, tile]
                     + tape.d_messages[j, tile] * block.projected[i, tile]
                 )
-        dense_backward(layers.filter, tape.d_filters, tape.d_hidden)
+        dense_backward(layers.filter, tape.d_filters, tape.d_hidden, times=block.hidden_slope)
         for pair in range(len(net.first)):
             for tile in tiles(block.hidden):
-                d_radial = tape.d_hidden[pair, tile] * block.hidden_slope[pair, tile]
-                tape.d_radial[pair, tile + b * width] = d_radial
+                tape.d_radial[pair, tile + b * width] = tape.d_hidden[pair, tile]
         if gradient is not None:
             sums = gradient.blocks[b]
             add_dense_gradient(sums.update, block.mixed, tape.d_features)
             add_dense_gradient(sums.mix, block.messages, tape.d_mixed)
             add_dense_gradient(sums.filter, block.hidden, tape.d_filters)
             add_weight_gradient(sums.project, features[b], tape.d_projected)
-        dense_backward(layers.project, tape.d_projected, tape.d_mixed)
-        add(tape.d_features, tape.d_mixed)
+        dense_backward(layers.project, tape.d_projected, tape.d_features, plus=tape.d_features)
     if gradient is not None:
         for atom in range(len(net.element)):
             row = gradient.embedding[net.element[atom]]

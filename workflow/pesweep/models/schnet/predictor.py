@@ -23,8 +23,8 @@ class Predictor(predictor.Predictor):
         self.tape = storage.new_tape(self.net, self.real)
 
     def tapes(self) -> tuple[Memory, Memory]:
-        """For a gradient: with forces a plain and a dual tape, and without, one tape twice."""
-        return self.tape, storage.new_tape(self.net, self.real, True) if self.forces else self.tape
+        """For a gradient: a tape as its first pass sees it, and as its second does."""
+        return storage.new_dual_tape(self.net, self.real) if self.forces else (self.tape,) * 2
 
     def evaluate(self, inputs: Floats) -> Prediction:
         energies, slopes = np.empty(len(inputs)), np.empty(inputs.shape) if self.forces else None

@@ -34,16 +34,16 @@ def expand(net: View, layer: View, expansion: View, pair: int, distance: Lanes) 
     if net.decay:
         _bernstein(net, distance + expansion.epsilon, basis)
     else:
-        for k in range(len(basis)):
-            offset = distance + expansion.epsilon - (start + k) * net.spacing
+        for k in tiles(basis):
+            offset = distance + expansion.epsilon - (start + net.ranks[k]) * net.spacing
             basis[k] = exp(-net.gamma * offset * offset)
     for sample in range(len(by_sample)):
         first = int(expansion.start[pair, sample])
         for tile in tiles(by_sample):
-            total = layer.bias[tile]
+            total, other = layer.bias[tile], 0.0  # two sums take turns, so that neither waits
             for k in range(len(basis)):
-                total += basis[k, sample] * layer.weight[first + k, tile]
-            by_sample[sample, tile] = total
+                total, other = other + basis[k, sample] * layer.weight[first + k, tile], total
+            by_sample[sample, tile] = total + other
     square = whole(by_sample)
     for chunk in range(len(layer.bias)):
         columns = square + chunk * len(by_sample)

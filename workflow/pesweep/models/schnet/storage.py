@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pesweep.kernels.layout import array, lane_count, lanes, record, rows
+from pesweep.kernels.layout import array, halves, lane_count, lanes, record, rows
 from pesweep.kernels.memory import Memory
 from pesweep.kernels.tiles import tileable
 from pesweep.models.model import Weights
@@ -70,26 +70,43 @@ def write_weights(net: Architecture, stored: Any, weights: Weights) -> None:
         view[...] = weights[name]
 
 
-def new_tape(net: Architecture, real: np.dtype, dual: bool = False) -> Memory:
-    """What a forward pass leaves for the backward pass, and that one's scratch (`d_`)."""
-    number, columns = lanes(real, dual), _chunks(net, real) * lane_count(real)
-    width, half = _widths(net)
-    pair_rows, atom_rows = (rows(number, len(x), width) for x in (net.pairs, net.numbers))
-    head_rows = rows(number, len(net.numbers), half)
+def _tape_layout(net: Architecture, real: np.dtype, *numbers: np.dtype) -> np.dtype:
+    """What a forward pass leaves for the backward pass, and that one's scratch (`d_`).
+
+    `numbers` are those of the layers' outputs, of the activations' slopes, and of the scratch.
+    """
+    (output, slope, scratch), (width, half) = numbers, _widths(net)
+    atoms, pairs = len(net.numbers), len(net.pairs)
     block = record(
-        **dict.fromkeys(["hidden", "hidden_slope", "filters", "filters_slope"], pair_rows),
-        **dict.fromkeys(["projected", "messages", "mixed", "mixed_slope"], atom_rows),
+        **dict.fromkeys(["hidden", "filters"], rows(output, pairs, width)),
+        **dict.fromkeys(["hidden_slope", "filters_slope"], rows(slope, pairs, width)),
+        **dict.fromkeys(["projected", "messages", "mixed"], rows(output, atoms, width)),
+        mixed_slope=rows(slope, atoms, width),
     )
-    tape = record(
-        d_radial=array(number, len(net.pairs), columns),
-        features=rows(number, net.blocks + 1, len(net.numbers), width),
+    by_atom = "d_features", "d_mixed", "d_messages", "d_projected"
+    return record(
+        d_radial=array(scratch, pairs, _chunks(net, real) * lane_count(real)),
+        features=rows(output, net.blocks + 1, atoms, width),
         blocks=array(block, net.blocks),
-        **dict.fromkeys(["head", "head_slope", "d_head"], head_rows),
-        **dict.fromkeys(["atom_energies", "d_atom_energies"], array(number, len(net.numbers), 1)),
-        **dict.fromkeys(["d_features", "d_mixed", "d_messages", "d_projected"], atom_rows),
-        **dict.fromkeys(["d_filters", "d_hidden"], pair_rows),
+        head=rows(output, atoms, half),
+        head_slope=rows(slope, atoms, half),
+        atom_energies=array(output, atoms, 1),
+        d_atom_energies=array(scratch, atoms, 1),
+        d_head=rows(scratch, atoms, half),
+        **dict.fromkeys(by_atom, rows(scratch, atoms, width)),
+        **dict.fromkeys(["d_filters", "d_hidden"], rows(scratch, pairs, width)),
     )
-    return Memory(tape)
+
+
+def new_tape(net: Architecture, real: np.dtype) -> Memory:
+    return Memory(_tape_layout(net, real, *[lanes(real)] * 3))
+
+
+def new_dual_tape(net: Architecture, real: np.dtype) -> tuple[Memory, Memory]:
+    """One tape, as a plain pass sees it, and as the dual pass that adds its tangents does."""
+    whole, (value, tangent) = lanes(real, dual=True), halves(real)
+    tape = Memory(_tape_layout(net, real, value, whole, value))
+    return tape, tape.seen_as(_tape_layout(net, real, tangent, tangent, whole))
 
 
 def constants_of(net: Architecture, real: np.dtype) -> dict[str, Any]:
@@ -97,12 +114,16 @@ def constants_of(net: Architecture, real: np.dtype) -> dict[str, Any]:
         "element": [net.elements.index(z) for z in net.numbers],
         "first": [i for i, _ in net.pairs],
         "second": [j for _, j in net.pairs],
+        "pairs_of": [
+            [k for k, pair in enumerate(net.pairs) if i in pair] for i in range(len(net.numbers))
+        ],
         "width": int(net.width),
         "swish": int(net.activation == "swish"),
         "shift": log(2) * (net.activation == "shifted_softplus"),
         "spacing": net.reach_bohr / (net.basis_size - 1),
         "gamma": float(net.gamma),
         "decay": float(net.decay_bohr or 0),
+        "ranks": np.arange(window(net, real), dtype=real),
         "binomial": [float(comb(net.basis_size - 1, k)) for k in range(window(net, real))],
     }
 
