@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pesweep.campaign.plan import Campaign
 from pesweep.config.axes import AXES
 from pesweep.config.campaign import Config, parse_config, read_config
+from pesweep.config.syntax import check_syntax
 from pesweep.config.systems import KINDS
 from pesweep.errors import PesweepError
 
@@ -182,3 +183,11 @@ def test_a_protocol_value_touches_only_the_fits_that_use_it():
         ("batch: 9", {"SchNet", "PIP-NN (Adam)"}),
     ]:
         assert {method for method, _ in fingerprints(change) - fingerprints("")} == touched
+
+
+def test_an_alias_of_its_own_anchor_does_not_hang_the_syntax_check(tmp_path):
+    (path := tmp_path / "a.yaml").write_text("a: &a [*a]\nb: {c: 1,\n c: 2}")
+    with pytest.raises(PesweepError, match="line 3: the key c is given twice"):
+        check_syntax(path)
+    path.write_text("h2plus: &a {seeds: *a}")
+    check_syntax(path)

@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pesweep.attempts import Attempts
 from pesweep.campaign import jobs
 from pesweep.campaign.plan import Campaign
 from pesweep.config.campaign import parse_config
@@ -16,7 +17,6 @@ from pesweep.files import read_json, write_json
 from pesweep.studies.h2plus import curve, gates, training, verdict, verify
 from pesweep.studies.h2plus.cells import make_cells, read_cells
 from pesweep.studies.h2plus.scores import Crossover, Scores
-from pesweep.tasks import Attempts
 
 CUTOFFS = [1.0, 2.0, 3.0]
 GRID = {"lambdas": [0, 1, 10, 100], "cutoffs": CUTOFFS, "seeds": [1], "steps": 20}

@@ -1,8 +1,6 @@
 """The training loop and its checkpoints, on both engines."""
 
 import logging
-import os
-import signal
 from dataclasses import replace
 from functools import partial
 
@@ -12,12 +10,10 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesweep.config.surfaces import SurfaceProtocol, Surfaces
-from pesweep.data.dataset import Dataset
+from pesweep.config.surfaces import SurfaceProtocol
 from pesweep.data.pairs import from_distances
 from pesweep.files import read_arrays
 from pesweep.models.repulsion import repulsion
-from pesweep.studies.surfaces.fit import Fit
 from pesweep.studies.surfaces.fitting import fit_potential, split
 from pesweep.training.checkpoints import Checkpoints, StoppedError
 from pesweep.training.jacobian_engine import JacobianEngine
@@ -26,12 +22,9 @@ from pesweep.training.least_squares_engine import LevenbergEngine
 from pesweep.training.progress import Progress
 from pesweep.training.schedule import Schedule
 from pesweep.training.torch_engine import TorchEngine
+from small_fits import FIT, LEAST_SQUARES, NETWORK, config, parts, springs, train
 
-FIT = Fit(system="h3", activation="swish", blocks=2, rho=0.1, partition=0)
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-NETWORK = Fit(
-    system="h3", model="pipnn", degree=2, layers="4", decay_bohr=2.0, rho=0.1, partition=0
-)
 
 
 def on_a_gpu(problem):
@@ -43,44 +36,8 @@ ENGINES = [
     (TorchEngine, FIT),
     pytest.param(on_a_gpu, FIT, marks=NO_GPU),
     (JacobianEngine, NETWORK),
-    (LevenbergEngine, replace(NETWORK, optimizer="lm", huber=5.0)),
+    (LevenbergEngine, LEAST_SQUARES),
 ]
-
-
-def springs():
-    positions = np.random.default_rng(0).normal(0, 1, (300, 3, 3))
-    centred = positions - positions.mean(1, keepdims=True)
-    return Dataset((1, 1, 1), positions, 0.1 * (centred**2).sum((1, 2)) - 3111, -0.2 * centred)
-
-
-def config(steps, **protocol):
-    systems = {"h3": {"train": 200, "validation": 50}}
-    return Surfaces(
-        systems=systems, steps=steps, iterations=steps, protocol={"validate_every": 10} | protocol
-    )
-
-
-def parts(data):
-    return tuple(data[part] for part in split(config(2), FIT, data)[:2])
-
-
-class Interrupting(Progress):
-    def __init__(self, step=None):
-        super().__init__("test")
-        self.stop = step
-
-    def validated(self, step, *rest):
-        super().validated(step, *rest)
-        if step == self.stop:
-            os.kill(os.getpid(), signal.SIGTERM)
-
-
-def train(
-    folder, engine=KernelEngine, fit=FIT, steps=60, stop=None, key="a", seconds=1e9, **protocol
-):
-    checkpoints = Checkpoints(folder, key, seconds)
-    settings = config(steps, **protocol)
-    return fit_potential(settings, fit, parts(springs()), engine, checkpoints, Interrupting(stop))
 
 
 def assert_same(first, second):

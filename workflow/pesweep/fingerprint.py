@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-PACKAGE = Path(__file__).parent
+from pesweep.files import PACKAGE
+
 # These carry values, bytes or messages, but compute no result: editing them retrains nothing.
 NOT_NUMERICAL = (
     "pesweep.config",

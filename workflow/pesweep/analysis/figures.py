@@ -26,6 +26,7 @@ BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE = COLOURS = (
 )
 GREY = "#666666"
 MARKERS, DASHES = "os^Dv<", ("-", "--", ":", "-.")
+DOTS = {"s": 4, "alpha": 0.5, "linewidths": 0, "color": BLUE, "rasterized": True}
 
 mpl.rcParams.update(
     {

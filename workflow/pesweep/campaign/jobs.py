@@ -14,11 +14,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pesweep.attempts import Attempts
 from pesweep.campaign.plan import Campaign
 from pesweep.config.published import Archive, Triatomic
 from pesweep.errors import PesweepError
 from pesweep.files import write_json, write_text
-from pesweep.tasks import Attempts, Task
+from pesweep.tasks import Task
 
 
 @dataclass(frozen=True)

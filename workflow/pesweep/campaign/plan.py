@@ -27,10 +27,8 @@ DERIVED = (
 class Campaign:
     def __init__(self, config: Config) -> None:
         self.config, self.folder = config, RESULTS / config.name
-        self.config_path, self.report_path = (
-            self.folder / "config.yaml",
-            self.folder / "report.html",
-        )
+        self.config_path = self.folder / "config.yaml"
+        self.report_path = self.folder / "report.html"
         self.studies: dict[str, H2PlusPlan | SurfacesPlan] = {}
         if config.h2plus:
             self.h2plus = self.studies["h2plus"] = H2PlusPlan(config.h2plus, self.folder / "h2plus")

@@ -17,6 +17,7 @@ from PIL import Image
 
 from pesweep import __version__
 from pesweep.analysis.tables import Table
+from pesweep.attempts import Attempts
 from pesweep.campaign.plan import Campaign
 from pesweep.campaign.summary import (
     convergence_sentences,
@@ -27,7 +28,6 @@ from pesweep.campaign.summary import (
 from pesweep.files import read_json
 from pesweep.studies.h2plus import plan as h2plus
 from pesweep.studies.surfaces import plan as surfaces
-from pesweep.tasks import Attempts
 
 MARKDOWN = MarkdownIt("js-default")  # tables on, and raw HTML off, so text stays text
 OPEN_ROWS, MOST_ROWS = 30, 2000
@@ -138,10 +138,8 @@ def _surfaces_section(plan: surfaces.SurfacesPlan, rescore: dict[str, Any]) -> S
         check = (
             f"SchNetPack repeats the chosen SchNet fits within {rescore['tolerance_mev']:g} meV."
         )
-    question, answer = (
-        "How accurate is the fit that validation picks?",
-        " ".join(picked_sentences(plan)),
-    )
+    question = "How accurate is the fit that validation picks?"
+    answer = " ".join(picked_sentences(plan))
     if plan.published and plan.has_schnet():
         question = "Which of the SchNet paper's findings hold on shared partitions?"
         answer = findings_count(plan)

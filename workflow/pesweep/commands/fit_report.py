@@ -6,12 +6,11 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from pesweep.analysis.figures import BLUE, COLOURS, GREY, Plot, label_logarithmic, panels
+from pesweep.analysis.figures import BLUE, COLOURS, DOTS, GREY, Plot, label_logarithmic, panels
 from pesweep.data.audit.report import Audit
 from pesweep.data.dataset import Dataset
 from pesweep.data.partition import Partition
 from pesweep.models.potential import Potential
-from pesweep.studies.surfaces.error_figures import DOTS
 from pesweep.studies.surfaces.scoring import errors_mev
 from pesweep.training.loop import History
 from pesweep.units import ANGSTROM_PER_BOHR

@@ -62,25 +62,6 @@ def read_config(path: Path) -> Config:
     return parse_config(yaml.safe_load(path.read_bytes()), str(path))
 
 
-def check_syntax(path: Path) -> None:
-    """Say what Snakemake would not: the line of a syntax error, or of a key that is given twice."""
-    try:
-        with path.open("rb") as file:
-            waiting = [yaml.compose(file, yaml.SafeLoader)]
-    except yaml.YAMLError as error:
-        raise PesweepError(f"{path} is not valid YAML: {error}") from None
-    for node in waiting:
-        if isinstance(node, yaml.SequenceNode):
-            waiting += node.value
-        elif isinstance(node, yaml.MappingNode):
-            keys = [key.value for key, _ in node.value]
-            for index, (key, value) in enumerate(node.value):
-                if key.value in keys[:index]:
-                    line = key.start_mark.line + 1
-                    raise PesweepError(f"{path}, line {line}: the key {key.value} is given twice")
-                waiting.append(value)
-
-
 def _describe(problem: Any) -> str:
     steps = [step for step in problem["loc"] if step not in KINDS]
     place = "".join(f"[{x}]" if isinstance(x, int) else f".{x}" for x in steps)

@@ -3,18 +3,9 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import (
-    AfterValidator,
-    JsonValue,
-    model_validator,
-)
+from pydantic import AfterValidator, JsonValue, model_validator
 
-from pesweep.config.fields import (
-    Count,
-    Index,
-    Nullable,
-    Positive,
-)
+from pesweep.config.fields import Count, Index, Nullable, Positive
 from pesweep.config.reading import Atoms, Reading, Text, atomic_numbers
 from pesweep.config.system import Drawn, System
 

@@ -2,15 +2,9 @@
 
 from typing import Annotated, ClassVar, Self
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
-from pesweep.config.fields import (
-    Positive,
-    Real,
-)
+from pesweep.config.fields import Positive, Real
 from pesweep.config.reading import Text
 from pesweep.config.system import Drawn, Region, Regions, Size, System
 

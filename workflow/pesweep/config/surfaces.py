@@ -8,16 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from pesweep.config.axes import AXES, Axes, AxisChanges, subgrids
-from pesweep.config.fields import (
-    Adam,
-    Count,
-    Fraction,
-    Index,
-    Nullable,
-    Positive,
-    Several,
-    Strict,
-)
+from pesweep.config.fields import Adam, Count, Fraction, Index, Nullable, Positive, Several, Strict
 from pesweep.config.published import H3, ClH2
 from pesweep.config.system import System
 from pesweep.config.systems import Systems

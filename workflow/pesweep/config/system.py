@@ -2,21 +2,10 @@
 
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    PlainSerializer,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, PlainSerializer, model_validator
 
 from pesweep.config.axes import AXES, AxisChanges
-from pesweep.config.fields import (
-    Count,
-    NonNegative,
-    Nullable,
-    Positive,
-    Strict,
-)
+from pesweep.config.fields import Count, NonNegative, Nullable, Positive, Strict
 
 
 def _ordered(span: tuple[float, float]) -> tuple[float, float]:

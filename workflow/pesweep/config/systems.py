@@ -5,18 +5,9 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    ConfigDict,
-    Discriminator,
-    Field,
-    Tag,
-    model_validator,
-)
+from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
 
-from pesweep.config.fields import (
-    Nullable,
-    Strict,
-)
+from pesweep.config.fields import Nullable, Strict
 from pesweep.config.own import FromFile, Sampled
 from pesweep.config.published import BUILT_IN, H2CO, H3, ClH2, Ochco
 from pesweep.config.system import System

@@ -56,9 +56,8 @@ def label(system: Sampled, calculator: Any, points: Dataset, first: int) -> Iter
             if points.forces is not None:
                 points.forces[index] = atoms.get_forces() * ANGSTROM_PER_BOHR
             points.energies[index] = atoms.get_potential_energy()
-            done = (
-                int(index) + 1
-            )  # a failure may be the job's end, so it is tried again on resuming
+            # A failure may be the job's end, so it is tried again on resuming.
+            done = int(index) + 1
         except (CalculationFailed, ReadError, CalledProcessError) as error:
             log.warning("point %d of this batch failed: %r", index, error)
         except NotImplementedError as error:

@@ -98,10 +98,8 @@ def add_gradient(
         y, slope = _output(weights, point.hidden)
         error, slope_error = y - point.y, slope - point.slope
         loss += point.share * (error * error + force_weight * slope_error * slope_error)
-        point.d_y, point.d_slope = (
-            2 * point.share * error,
-            2 * force_weight * point.share * slope_error,
-        )
+        point.d_y = 2 * point.share * error
+        point.d_slope = 2 * force_weight * point.share * slope_error
         d_offset += point.d_y
     for tile in tiles(weights.inner):
         by_inner, by_bias, by_outer = _backward(weights, points, 0, groups, tile)

@@ -58,9 +58,7 @@ class Domain:
 
     def holds(self, distances: Floats, energies: Floats | float) -> NDArray[np.bool_]:
         """Whether each frame, with its fitted energy, is within the range."""
-        ranked, (least, most, lowest, highest) = (
-            ranked_distances(self.numbers, distances),
-            self._limits,
-        )
+        least, most, lowest, highest = self._limits
+        ranked = ranked_distances(self.numbers, distances)
         inside = ((least <= ranked) & (ranked <= most)).all(1)
         return inside & ((lowest <= energies) & (energies <= highest))

@@ -24,9 +24,7 @@ class Progress:
     @contextmanager
     def showing(self, share: float, steps: int) -> Iterator[None]:
         self._steps = steps
-        self._logged: tuple[float, float] | None = (
-            None  # the share done and the time of the last line
-        )
+        self._logged: tuple[float, float] | None = None  # the last line's share and time
         # A job's standard error goes to its log, so the bar takes standard output.
         with tqdm(
             desc=self.label,

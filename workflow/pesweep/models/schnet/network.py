@@ -9,12 +9,7 @@ from pesweep.kernels.lanes import Lanes
 from pesweep.kernels.maths import dual, last_part, sigmoid, softplus, tangent_of, value_of
 from pesweep.kernels.memory import View
 from pesweep.kernels.tiles import tiles
-from pesweep.models.layers import (
-    add_dense_gradient,
-    add_weight_gradient,
-    dense,
-    dense_backward,
-)
+from pesweep.models.layers import add_dense_gradient, add_weight_gradient, dense, dense_backward
 
 
 @kernel

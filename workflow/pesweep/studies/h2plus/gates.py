@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from pesweep.attempts import Attempts
 from pesweep.config.h2plus import H2Plus
 from pesweep.errors import PesweepError
 from pesweep.files import read_json
@@ -23,7 +24,6 @@ from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
 from pesweep.studies.h2plus.problem import SCHEMES, initial_parameters, problem
 from pesweep.studies.h2plus.scores import Scores, rms
 from pesweep.studies.h2plus.tables import audit_table
-from pesweep.tasks import Attempts
 
 Gate = dict[str, Any]
 # As the source gives them. J is 0.4725265, so they are good to five places.

@@ -11,6 +11,7 @@ from pesweep.analysis.figures import (
     BLUE,
     COLOURS,
     DASHES,
+    DOTS,
     GREY,
     VERMILION,
     Plot,
@@ -23,8 +24,6 @@ from pesweep.studies.surfaces.choice import chosen_fits, describe
 from pesweep.studies.surfaces.display import UNITS
 from pesweep.studies.surfaces.plan import SurfacesPlan
 from pesweep.studies.surfaces.tables import read_scores, windows
-
-DOTS = {"s": 4, "alpha": 0.5, "linewidths": 0, "color": BLUE, "rasterized": True}
 
 
 class ChosenFigures:

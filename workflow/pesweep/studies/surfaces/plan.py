@@ -168,10 +168,8 @@ class SurfacesPlan(DatasetsPlan):
         return {name: self.config.budget(key) for key, name in names.items() if key in used}
 
     def note(self) -> str:
-        words, count = (
-            {"steps": "Adam steps", "iterations": "LM iterations"},
-            self.config.partitions,
-        )
+        words = {"steps": "Adam steps", "iterations": "LM iterations"}
+        count = self.config.partitions
         parts = [f"{value:,} {words[name]}" for name, value in self.budgets().items()]
         parts.append(f"{count} partition{'s' * (count != 1)}")
         if self.config.minutes and "iterations" in self.budgets():

@@ -1,0 +1,69 @@
+"""What any release has stored still opens whole, and means what it meant."""
+
+import json
+import logging
+import shutil
+
+import numpy as np
+import pytest
+
+import pesweep
+from molecules import extended_xyz, water
+from pesweep.data.dataset import Dataset
+from pesweep.files import FORMAT, read_json, read_record
+from pesweep.studies.h2plus import curve
+from small_fits import train
+from stored_files import ENGINES, STEPS, STOP, STORED
+
+
+@pytest.fixture(params=range(1, FORMAT + 1))
+def folder(request):
+    return STORED / f"format{request.param}"
+
+
+def expected(folder):
+    return json.loads((folder / "expected.json").read_bytes())
+
+
+def test_models_predict_as_they_did(folder):
+    for name, then in expected(folder)["models"].items():
+        surface, frames = pesweep.load(folder / name), (then["numbers"], then["positions"])
+        now = surface.predict(*frames)._asdict() | {"uncertainty": surface.uncertainty(*frames)}
+        for key, values in now.items():
+            np.testing.assert_allclose(values, then[key], rtol=0, atol=1e-8, err_msg=name)
+
+
+def test_a_fit_goes_on_from_a_model_and_keeps_its_test_set(folder, tmp_path):
+    (tmp_path / "more.xyz").write_text(extended_xyz(water()) + extended_xyz(water(40, seed=1)))
+    options = {"start": folder / "fit.npz", "iterations": 1, "cores": 1}
+    now = pesweep.fit(tmp_path / "more.xyz", tmp_path / "new.npz", **options).errors
+    then = read_record(folder / "fit.npz")["errors"]
+    assert now["test"]["frames"] == then["test"]["frames"]
+    assert now["train"]["frames"] == then["train"]["frames"] + 40
+    assert now["validation"]["rmse_mev"] < 3 * then["validation"]["rmse_mev"]
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_checkpoints_resume_to_where_the_whole_fit_went(folder, engine, tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    copy = shutil.copytree(folder / "checkpoints" / engine, tmp_path / engine)
+    _, (history,) = train(copy, *ENGINES[engine], STEPS)
+    assert f"resuming from {copy}/a-{STOP:012d}.npz" in caplog.text
+    np.testing.assert_allclose(history.curve, expected(folder)["curves"][engine], rtol=1e-4)
+
+
+def test_a_dataset_holds_the_same_points(folder):
+    data = Dataset.load(folder / "dataset.npz")
+    assert data.digest() == read_record(folder / "dataset.npz")["digest"]
+    np.testing.assert_allclose(data.forces, water().forces)
+
+
+def test_a_cells_weights_give_its_errors(folder):
+    cell = read_json(folder / "cell.json")
+    r = np.array([x for x in curve.grid(0.15, 20, 401) if x >= cell["cutoff_bohr"]])
+    held, exact = np.isin(r, cell["held_out_bohr"]), curve.electronic_energy(r, np.exp)
+    fit = cell["schemes"]["B"]
+    x, weights = (r[held, None] - r[~held].mean()) / cell["sigma_r_bohr"], fit["weights"]
+    y = np.tanh(x * weights["inner"] + weights["bias"]) @ weights["outer"] + weights["offset"]
+    energies = y * exact[~held].std() + exact[~held].mean()
+    np.testing.assert_allclose(fit["energy_errors_hartree"], energies - exact[held], atol=1e-12)

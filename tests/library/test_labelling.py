@@ -1,0 +1,43 @@
+"""A batch of labels is dear, so none is lost or made twice."""
+
+import os
+import signal
+
+import pytest
+from ase.calculators.morse import MorsePotential
+
+from pesweep.config.surfaces import Surfaces
+from pesweep.data import labelling
+from pesweep.data.dataset import Dataset
+from pesweep.studies.surfaces.datasets import label_batch
+from pesweep.studies.surfaces.plan import SurfacesPlan
+from pesweep.training.checkpoints import StoppedError
+
+POINTS = 20
+REGION = {"first_bohr": [2, 3], "second_bohr": [2, 3], "angle_degrees": [60, 180], "points": POINTS}
+CONFIG = Surfaces(systems={"mine": {"atoms": "H3", "calculator": "a:b", "regions": [REGION]}})
+
+
+class StoppedOnce(MorsePotential):
+    calls = 0
+
+    def calculate(self, *arguments):
+        super().calculate(*arguments)
+        self.calls += 1
+        if self.calls == 7:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+
+def labelled(folder):
+    label_batch(plan := SurfacesPlan(CONFIG, folder), "mine", 0)
+    return Dataset.load(plan.batches["mine"][0].require())
+
+
+def test_a_stopped_batch_goes_on_with_the_next_point(tmp_path, monkeypatch):
+    calculator = StoppedOnce()
+    monkeypatch.setattr(labelling, "calculator_of", lambda _: calculator)
+    with pytest.raises(StoppedError):
+        labelled(tmp_path / "stopped")
+    resumed = labelled(tmp_path / "stopped")
+    assert calculator.calls == POINTS
+    assert resumed.digest() == labelled(tmp_path / "whole").digest()
