@@ -5,6 +5,7 @@
 The files of a released format are never made again: they stand for those that users have.
 """
 
+import json
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +13,7 @@ from tempfile import TemporaryDirectory
 import pesweep
 from molecules import BOHR, KINDS, extended_xyz, morse_data, potential_of, water
 from pesweep.config.h2plus import H2Plus
-from pesweep.files import FORMAT, write_json, write_text
+from pesweep.files import FORMAT, write_text
 from pesweep.studies.h2plus.cells import cell_text
 from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
 from pesweep.training.checkpoints import StoppedError
@@ -29,7 +30,7 @@ ENGINES = {
     "adam": (JacobianEngine, NETWORK),
     "levenberg": (LevenbergEngine, LEAST_SQUARES),
 }
-STOP, STEPS = 20, 30
+STOP = 20
 
 
 def predictions(model, data):
@@ -42,7 +43,7 @@ def predictions(model, data):
 
 def make(folder, scratch):
     folder.mkdir()
-    models, curves = {}, {}
+    models = {}
     for kind in KINDS:
         potential_of(kind, 2, "zbl", 0.95).save(path := folder / f"{kind}.npz", {}, {})
         models[path.name] = predictions(path, morse_data())
@@ -53,11 +54,10 @@ def make(folder, scratch):
     (folder / "fit.npz").write_bytes(fitted.model.read_bytes())
     for name, (engine, fit) in ENGINES.items():
         with suppress(StoppedError):
-            train(folder / "checkpoints" / name, engine, fit, STEPS, STOP)
-        curves[name] = train(scratch / name, engine, fit, STEPS)[1][0].curve
+            train(folder / "checkpoints" / name, engine, fit, 2 * STOP, STOP)
     cell = cell_text(H2PlusPlan(H2Plus(), scratch), Cell(1.0, 3.5, 11, 0, 200))
     write_text(folder / "cell.json", cell)
-    write_json(folder / "expected.json", {"models": models, "curves": curves})
+    write_text(folder / "predictions.json", json.dumps(models))
 
 
 if __name__ == "__main__":

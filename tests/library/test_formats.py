@@ -1,7 +1,6 @@
 """What any release has stored still opens whole, and means what it meant."""
 
 import json
-import logging
 import shutil
 
 import numpy as np
@@ -10,10 +9,10 @@ import pytest
 import pesweep
 from molecules import extended_xyz, water
 from pesweep.data.dataset import Dataset
-from pesweep.files import FORMAT, read_json, read_record
+from pesweep.files import FORMAT, read_arrays, read_json, read_record, under
 from pesweep.studies.h2plus import curve
-from small_fits import train
-from stored_files import ENGINES, STEPS, STOP, STORED
+from small_fits import parts, springs, train
+from stored_files import ENGINES, STOP, STORED
 
 
 @pytest.fixture(params=range(1, FORMAT + 1))
@@ -21,12 +20,8 @@ def folder(request):
     return STORED / f"format{request.param}"
 
 
-def expected(folder):
-    return json.loads((folder / "expected.json").read_bytes())
-
-
 def test_models_predict_as_they_did(folder):
-    for name, then in expected(folder)["models"].items():
+    for name, then in json.loads((folder / "predictions.json").read_bytes()).items():
         surface, frames = pesweep.load(folder / name), (then["numbers"], then["positions"])
         now = surface.predict(*frames)._asdict() | {"uncertainty": surface.uncertainty(*frames)}
         for key, values in now.items():
@@ -43,13 +38,22 @@ def test_a_fit_goes_on_from_a_model_and_keeps_its_test_set(folder, tmp_path):
     assert now["validation"]["rmse_mev"] < 3 * then["validation"]["rmse_mev"]
 
 
-@pytest.mark.parametrize("engine", ENGINES)
-def test_checkpoints_resume_to_where_the_whole_fit_went(folder, engine, tmp_path, caplog):
-    caplog.set_level(logging.INFO)
-    copy = shutil.copytree(folder / "checkpoints" / engine, tmp_path / engine)
-    _, (history,) = train(copy, *ENGINES[engine], STEPS)
-    assert f"resuming from {copy}/a-{STOP:012d}.npz" in caplog.text
-    np.testing.assert_allclose(history.curve, expected(folder)["curves"][engine], rtol=1e-4)
+@pytest.mark.parametrize("name", ENGINES)
+def test_a_checkpoint_gives_back_its_whole_state_and_its_error(folder, name, tmp_path):
+    (path,) = shutil.copytree(folder / "checkpoints" / name, tmp_path / name).iterdir()
+    (kind, fit), arrays, engines = ENGINES[name], read_arrays(path)[1], []
+
+    def keeping(problem):
+        engines.append(kind(problem))
+        return engines[-1]
+
+    _, (history,) = train(path.parent, keeping, fit, STOP)
+    np.testing.assert_equal(engines[0].state(), under("engine", arrays))
+    np.testing.assert_equal(history.best, under("weights/0", arrays))
+    validation = parts(springs())[1]
+    errors = engines[0].predict(validation.positions)[0] - validation.energies
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(arrays["curve/0"][-1, 2], rel=1e-5)
+    assert train(path.parent, kind, fit, 2 * STOP)[1][0].best_loss < history.best_loss
 
 
 def test_a_dataset_holds_the_same_points(folder):

@@ -25,6 +25,7 @@ from pesweep.training.jacobian_engine import JacobianEngine
 from pesweep.training.least_squares_engine import DirectEngine, LevenbergEngine
 from pesweep.training.levenberg import Levenberg
 from pesweep.training.residuals import Residuals
+from pesweep.training.row_sample import RowSample
 from pesweep.training.torch_engine import TorchEngine
 
 
@@ -179,9 +180,9 @@ class Decay:
         yield np.arange(len(rows)), rows
 
 
-@pytest.mark.parametrize(("sample", "huber"), [(inf, inf), (30, inf), (inf, 3), (30, 3)])
-def test_levenberg_marquardt_finds_scipys_minimum(sample, huber):
-    problem = Decay(300, outliers=4)
+@pytest.mark.parametrize(("rows", "huber"), [(0, inf), (30, inf), (0, 3), (30, 3)])
+def test_levenberg_marquardt_finds_scipys_minimum(rows, huber):
+    problem, sample = Decay(300, outliers=4), RowSample(rows, np.arange(300)) if rows else None
     solver = Levenberg(problem, np.array([0.1, 5.0]), huber=huber, sample=sample)
     for _ in range(300):
         solver.iterate()
@@ -190,8 +191,20 @@ def test_levenberg_marquardt_finds_scipys_minimum(sample, huber):
     expected = least_squares(problem.residuals, [1, 1], **tight, **loss if huber < inf else {}).x
     assert solver.converged
     assert solver.parameters == pytest.approx(expected, rel=1e-6)
-    assert solver.chances.sum() == pytest.approx(min(sample, 300))
     assert (abs(solver.parameters - [2, 1.3]).max() < 0.05) == (huber < inf)
+
+
+@given(seed=st.integers(0, 1000))
+def test_a_sample_of_rows_is_unbiased_and_misses_no_cluster_that_is_due_one(seed):
+    rng = np.random.default_rng(seed)
+    sample = RowSample(40, order := rng.permutation(200))
+    sample.favour(importance := rng.uniform(1, 3, 200) * np.where(np.arange(200) < 3, 100, 1))
+    shares = np.array([sample.draw(rng) for _ in range(400)])
+    assert (shares[:, :3] == 1).all() and set((shares > 0).sum(1)) == {40}
+    assert np.ptp((sample.chances / importance)[3:]) < 1e-12
+    np.testing.assert_allclose(shares.mean(0), 1, atol=0.9)
+    assert shares.mean() == pytest.approx(1, abs=0.02)
+    assert (shares[:, order].reshape(-1, 20) > 0).any(1).all()
 
 
 def test_the_wall_leaves_the_training_range_alone_and_closes_what_lies_within():

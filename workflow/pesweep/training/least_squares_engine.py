@@ -12,9 +12,11 @@ from pesweep.errors import PesweepError
 from pesweep.training.engine import ParameterEngine, Problem
 from pesweep.training.levenberg import Levenberg
 from pesweep.training.residuals import Residuals
+from pesweep.training.row_sample import RowSample
 
 MOST_PARAMETERS = 12_000  # the normal matrix and its factor then take 2.3 GB
 FIRST_DAMPING, EASE = 1e-2, 1.4
+STATE = "parameters", "residuals", "damping", "iteration"
 
 
 class LevenbergEngine(ParameterEngine):
@@ -27,7 +29,9 @@ class LevenbergEngine(ParameterEngine):
                 f"this model has {len(start):,} parameters; least squares takes {MOST_PARAMETERS:,}"
             )
         residuals = Residuals(problem.start, problem.train, problem.rho, problem.emphasis)
-        sample = len(start) * (problem.protocol.rows_per_parameter or inf)
+        rows = len(start) * (problem.protocol.rows_per_parameter or inf)
+        sampled = rows < residuals.labels.size
+        sample = RowSample(rows, residuals.alike_together()) if sampled else None
         huber = problem.huber or inf
         self.solver = Levenberg(residuals, start, problem.ridge, huber, sample, FIRST_DAMPING, EASE)
 
@@ -40,12 +44,14 @@ class LevenbergEngine(ParameterEngine):
         return self.solver.parameters
 
     def state(self) -> dict[str, NDArray[Any]]:
-        names = "parameters", "residuals", "chances", "damping", "iteration"
-        return {name: np.asarray(getattr(self.solver, name)) for name in names}
+        state = {name: np.asarray(getattr(self.solver, name)) for name in STATE}
+        return state | ({"chances": self.solver.sample.chances} if self.solver.sample else {})
 
     def restore(self, state: dict[str, NDArray[Any]]) -> None:
-        for name, value in state.items():
-            setattr(self.solver, name, value if value.ndim else value.item())
+        for name in STATE:
+            setattr(self.solver, name, state[name] if state[name].ndim else state[name].item())
+        if self.solver.sample:
+            self.solver.sample.chances = state["chances"]
 
 
 class DirectEngine(LevenbergEngine):

@@ -3,9 +3,8 @@
 The acceleration follows Transtrum and Sethna: a second-order correction that lets steps follow the
 narrow, curved valleys of a network's loss.
 
-Most rows of a tall Jacobian repeat what others say. So JᵀJ may be estimated from a sample of them,
-drawn by leverage, which keeps every row that stands alone. The gradient and the loss stay exact:
-the sample changes the path, and not where it leads.
+JᵀJ may be estimated from a sample of the rows. The gradient and the loss stay exact: the sample
+changes the path, and not where it leads.
 """
 
 from collections.abc import Iterator
@@ -17,6 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import LinAlgError, cho_solve, cholesky, solve_triangular
 from scipy.linalg.blas import dsyrk
+
+from pesweep.training.row_sample import RowSample
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
@@ -44,16 +45,14 @@ class Levenberg:
     parameters: Floats
     ridge: float = 0.0  # the loss gains this times the sum of the squared parameters
     huber: float = inf  # past this many times the median residual, a loss turns linear
-    sample: float = inf  # how many rows go into JᵀJ
+    sample: RowSample | None = None  # of the rows that go into JᵀJ; without one, all do
     damping: float = 1.0
     ease: float = 2.0  # what a good step divides the damping by
     iteration: int = 0
-    chances: Floats = field(init=False)  # of each row, to be in the sample
     residuals: Floats = field(init=False)
 
     def __post_init__(self) -> None:
         self.residuals = self.problem.residuals(self.parameters)
-        self.chances = _chances(np.ones_like(self.residuals), self.sample)
 
     @property
     def converged(self) -> bool:
@@ -73,8 +72,8 @@ class Levenberg:
         knee = self.huber * max(float(np.median(abs(self.residuals))), 1e-100)
         influence = 1 / np.hypot(1, self.residuals / knee)
         gradient = self.problem.pull_back(here, influence * self.residuals) + self.ridge * here
-        drawn = rng.random(len(influence)) < self.chances
-        normal = self._normal_matrix(np.where(drawn, np.sqrt(influence / self.chances), 0))
+        shares = self.sample.draw(rng) if self.sample else 1.0
+        normal = self._normal_matrix(np.sqrt(influence * shares))
         loss = self.loss(here, self.residuals, knee)
         while not self.converged:
             with np.errstate(over="ignore", invalid="ignore"):  # a wild step is simply refused
@@ -87,8 +86,8 @@ class Levenberg:
             self.damping *= STIFFEN
         else:
             return
-        if self.iteration % SKETCH_EVERY == 0 and self.sample < len(influence):
-            self.chances = _chances(self._leverages(factor, influence, rng), self.sample)
+        if self.sample and self.iteration % SKETCH_EVERY == 0:
+            self.sample.favour(self._leverages(factor, influence, rng))
         self.parameters, self.residuals, self.iteration = step, residuals, self.iteration + 1
         self.damping = max(self.damping / self.ease, LEAST_DAMPING)
 
@@ -112,6 +111,11 @@ class Levenberg:
         step = -cho_solve((factor, True), gradient, check_finite=False)
         ahead, behind = (self.problem.residuals(here + side * step) for side in (PROBE, -PROBE))
         curvature = (ahead - 2 * self.residuals + behind) / PROBE**2
+        if self.sample:  # a step runs furthest where the sample has missed some stiffness
+            change = (ahead - behind) / (2 * PROBE)
+            stiffness = influence @ change**2 + (self.damping + self.ridge) * (step @ step)
+            share = -(gradient @ step) / stiffness
+            step, curvature = share * step, share**2 * curvature
         pulled = self.problem.pull_back(here, influence * curvature)
         bend = -cho_solve((factor, True), pulled, check_finite=False)
         trusted = np.linalg.norm(bend) <= MOST_ACCELERATION * np.linalg.norm(step)
@@ -125,13 +129,3 @@ class Levenberg:
         for rows, block in self.problem.jacobian(self.parameters, np.sqrt(influence)):
             leverages[rows] = np.square(block @ sketch).sum(1)
         return leverages + 0.1 * leverages.mean()  # they drift before they are measured again
-
-
-def _chances(importance: Floats, total: float) -> Floats:
-    """Probabilities in proportion to `importance`, but at most 1, that sum to about `total`."""
-    if total >= len(importance):
-        return np.ones_like(importance)
-    chances = importance / importance.max()
-    for _ in range(8):
-        chances = np.minimum(1, chances * total / chances.sum())
-    return chances

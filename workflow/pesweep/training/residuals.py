@@ -7,6 +7,7 @@ from math import comb, isfinite
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from pesweep.data.pairs import Pairs, in_parts
 from pesweep.errors import PesweepError
@@ -59,6 +60,11 @@ class Residuals:
                 self.labels[1:, part] = -np.einsum("fmx,fx->mf", directions, forces)
         weights = [rho if self.uses_forces else 1.0] + [1 / len(data.numbers)] * motions
         self.scale = np.sqrt(np.outer(weights, emphasis * np.ones(len(data)) / len(data)))
+
+    def alike_together(self) -> Rows:
+        """The rows of each kind, in the order of the leaves of a tree over the frames' inputs."""
+        frames = KDTree(self.inputs, leafsize=4).indices
+        return np.arange(self.labels.size).reshape(self.labels.shape)[:, frames].ravel()
 
     def _predictor(self, parameters: Floats) -> Predictor:
         return self.model.with_parameters(parameters).predictor(self.uses_forces)
