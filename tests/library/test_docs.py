@@ -12,7 +12,7 @@ import yaml
 from pesweep.config.campaign import parse_config
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "config/README.md", *ROOT.glob("docs/*.md")]
+PAGES = [ROOT / "README.md", ROOT / "config/README.md", *ROOT.glob("docs/**/*.md")]
 
 
 def blocks(language):
