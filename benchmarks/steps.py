@@ -57,11 +57,11 @@ def peak_gflops():
 
 
 def _flops(shape, net):
-    """Of the layers' products alone. Forces add a backward pass, then both passes on duals."""
+    """Of the layers' products alone. Forces add a backward pass, tangents, and one on duals."""
     pairs, square = comb(shape.atoms, 2) * shape.blocks, shape.width**2
     radial = pairs * window(net, np.dtype(np.float32)) * shape.width
     dense = pairs * square + shape.atoms * (3 * shape.blocks + 0.5) * square
-    return 2 * shape.batch * (4 * radial + 8 * dense if shape.forces else 2 * radial + 3 * dense)
+    return 2 * shape.batch * (4 * radial + 7 * dense if shape.forces else 2 * radial + 3 * dense)
 
 
 def _beside(times):
