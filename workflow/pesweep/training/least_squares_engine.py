@@ -29,11 +29,12 @@ class LevenbergEngine(ParameterEngine):
                 f"this model has {len(start):,} parameters; least squares takes {MOST_PARAMETERS:,}"
             )
         residuals = Residuals(problem.start, problem.train, problem.rho, problem.emphasis)
-        rows = len(start) * (problem.protocol.rows_per_parameter or inf)
-        sampled = rows < residuals.labels.size
-        sample = RowSample(rows, residuals.alike_together()) if sampled else None
-        huber = problem.huber or inf
+        sample, huber = self._sample(residuals, len(start)), problem.huber or inf
         self.solver = Levenberg(residuals, start, problem.ridge, huber, sample, FIRST_DAMPING, EASE)
+
+    def _sample(self, residuals: Residuals, parameters: int) -> RowSample | None:
+        rows = parameters * (self.problem.protocol.rows_per_parameter or inf)
+        return RowSample(rows, residuals.alike_together()) if rows < residuals.labels.size else None
 
     def advance(self, start: int, stop: int) -> str:
         for _ in range(start, stop):
@@ -56,6 +57,9 @@ class LevenbergEngine(ParameterEngine):
 
 class DirectEngine(LevenbergEngine):
     """A linear fit, by QR a block at a time: normal equations would square its condition number."""
+
+    def _sample(self, residuals: Residuals, parameters: int) -> None:
+        """It takes every row."""
 
     def advance(self, start: int, stop: int) -> str:
         problem, zero = self.solver.problem, np.zeros_like(self.solver.parameters)

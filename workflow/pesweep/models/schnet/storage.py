@@ -70,12 +70,14 @@ def write_weights(net: Architecture, stored: Any, weights: Weights) -> None:
         view[...] = weights[name]
 
 
-def _tape_layout(net: Architecture, real: np.dtype, *numbers: np.dtype) -> np.dtype:
+def _tape_layout(
+    net: Architecture, real: np.dtype, output: np.dtype, slope: np.dtype, scratch: np.dtype
+) -> np.dtype:
     """What a forward pass leaves for the backward pass, and that one's scratch (`d_`).
 
-    `numbers` are those of the layers' outputs, of the activations' slopes, and of the scratch.
+    The layers' outputs, the activations' slopes and the scratch each have their kind of number.
     """
-    (output, slope, scratch), (width, half) = numbers, _widths(net)
+    width, half = _widths(net)
     atoms, pairs = len(net.numbers), len(net.pairs)
     block = record(
         **dict.fromkeys(["hidden", "filters"], rows(output, pairs, width)),
@@ -99,14 +101,15 @@ def _tape_layout(net: Architecture, real: np.dtype, *numbers: np.dtype) -> np.dt
 
 
 def new_tape(net: Architecture, real: np.dtype) -> Memory:
-    return Memory(_tape_layout(net, real, *[lanes(real)] * 3))
+    plain = lanes(real)
+    return Memory(_tape_layout(net, real, output=plain, slope=plain, scratch=plain))
 
 
 def new_dual_tape(net: Architecture, real: np.dtype) -> tuple[Memory, Memory]:
     """One tape, as a plain pass sees it, and as the dual pass that adds its tangents does."""
     whole, (value, tangent) = lanes(real, dual=True), halves(real)
-    tape = Memory(_tape_layout(net, real, value, whole, value))
-    return tape, tape.seen_as(_tape_layout(net, real, tangent, tangent, whole))
+    tape = Memory(_tape_layout(net, real, output=value, slope=whole, scratch=value))
+    return tape, tape.seen_as(_tape_layout(net, real, output=tangent, slope=tangent, scratch=whole))
 
 
 def constants_of(net: Architecture, real: np.dtype) -> dict[str, Any]:
