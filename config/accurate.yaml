@@ -14,17 +14,19 @@ surfaces:
     h2co: {}
   partitions: 5
 
-  # The mean of two deep, narrow networks on invariant polynomials.
+  # The mean of deep, narrow networks on invariant polynomials.
   model: pipnn
   degree: 3
   decay_bohr: 2.5
   layers: 12x24x24x24
-  members: 2
   wall: 0.95
 
   optimizer: lm
   rho: 1
   huber: 20
   ridge: 2e-10
-  iterations: 500
-  patience: 150
+
+  # Two networks, or up to eight where validation shows that longer training gains little.
+  members: 2
+  iterations: 650
+  least_gain: 0.25

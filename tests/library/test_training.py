@@ -152,18 +152,3 @@ def test_emphasis_favours_low_energies(tmp_path):
 def test_a_smaller_training_set_keeps_the_held_out_points():
     whole, part = (split(config(2), replace(FIT, train_size=n), springs()) for n in (None, 50))
     np.testing.assert_equal(part, (whole.train[:50], whole.validation, whole.test))
-
-
-def test_patience_and_minutes_each_end_a_fit_early(tmp_path):
-    noisy = replace(springs(), energies=np.random.default_rng(1).normal(size=300))
-    fit, helpers = (
-        replace(NETWORK, optimizer="lm", members=2),
-        (Checkpoints(tmp_path, "a", 1e9), Progress("")),
-    )
-
-    def histories(**limit):
-        settings = config(100_000).model_copy(update=limit)
-        return fit_potential(settings, fit, parts(noisy), LevenbergEngine, *helpers)[1]
-
-    assert [(h.step - h.best_step, h.seconds) for h in histories(patience=7)] == [(7, 0)] * 2
-    assert all(h.seconds >= 0.06 and h.half and h.step < 100_000 for h in histories(minutes=0.002))

@@ -103,7 +103,7 @@ def fit_need(plan: SurfacesPlan, fit: Fit) -> Need:
         rows = frames * (1 + max(1, 3 * atoms - 6) * isfinite(fit.rho))
         sample = size * (protocol.rows_per_parameter or inf) if fit.optimizer == "lm" else inf
         normal = 2e-11 * (min(rows, sample) + size) * size**2 * (not adam)
-        most = config.limits(fit.optimizer).get("seconds", inf)
+        most = config.most_seconds(fit.optimizer) or inf
         seconds = min((1e-3 + 1e-8 * rows * size + normal) * steps, most)
         held = 24 * min(size, 12_000) ** 2 * (not adam) + 16 * rows * _inputs(fit, atoms)
         return Need(seconds, 1000 + ceil(held / 1e6))

@@ -54,7 +54,7 @@ class Options(Strict):
         minutes = self.minutes or (None if self.iterations else usual_minutes(frames))
         each = minutes and minutes * share / ceil(members / self.cores)
         steps = np.broadcast_to(self.iterations or MOST_ITERATIONS, members).tolist()
-        return [{"minutes": each, "iterations": n, "patience": None} for n in steps]
+        return [{"minutes": each, "iterations": n} for n in steps]
 
 
 def usual_minutes(frames: int) -> float:
@@ -99,6 +99,7 @@ def fit(
 
     data, count = with_repeats_grouped(read.data), options.member_count(earlier)
     config, settings = recipe_fit(data.numbers, data.forces is not None, options.seed)
+    settings = replace(settings, least_gain=None)  # here the cores decide the number of members
     try:
         if start is None:
             first = afresh(data, config.protocol, replace(settings, members=count))

@@ -52,6 +52,7 @@ class Axes(Strict):
     wall: Axis[Annotated[Annotated[Positive, Field(le=1)] | None, Nullable]] = (None,)
     train_size: Axis[Annotated[Several | None, Nullable]] = (None,)
     members: Axis[Annotated[Count, Field(le=100)]] = (1,)
+    least_gain: Axis[Annotated[Annotated[Positive, Field(lt=1)] | None, Nullable]] = (None,)
     ridge: Axis[NonNegative] = (0.0,)
     huber: Axis[Annotated[Positive | None, Nullable]] = (None,)
     emphasis_ev: Axis[Annotated[Positive | None, Nullable]] = (None,)
@@ -87,7 +88,7 @@ def subgrids(axes: dict[str, tuple[Any, ...]]) -> Iterator[dict[str, tuple[Any, 
                 "degree": model != "schnet",
                 "layers": model == "pipnn",
                 "decay_bohr": basis != "gaussian",
-                "huber": optimizer == "lm",
+                **dict.fromkeys(["huber", "least_gain"], optimizer == "lm"),
                 "members": model != "pip",
                 **dict.fromkeys(["ridge", "emphasis_ev"], optimizer != "adam"),
             }

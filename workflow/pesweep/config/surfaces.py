@@ -32,7 +32,7 @@ class SurfaceProtocol(Strict):
     validate_every: Count = 1_000
     precision: Literal["float32", "float64"] = "float32"
     weight_average: Annotated[Fraction | None, Nullable] = None
-    rows_per_parameter: Annotated[Annotated[Positive, Field(ge=2)] | None, Nullable] = 4.0
+    rows_per_parameter: Annotated[Annotated[Positive, Field(ge=2)] | None, Nullable] = 2.0
     seed: Index = 0
     adam: Adam = Adam()
 
@@ -54,7 +54,6 @@ class Surfaces(Axes):
     steps: Several = 200_000
     iterations: Several = 150
     minutes: Annotated[Positive | None, Nullable] = None
-    patience: Annotated[Count | None, Nullable] = None
     engine: Literal["auto", "numba", "schnetpack"] = "auto"
     device: Literal["cpu", "cuda"] = "cpu"
     checkpoint_seconds: Positive = 60.0
@@ -74,10 +73,8 @@ class Surfaces(Axes):
     def budget(self, optimizer: str) -> int:
         return {"adam": self.steps, "lm": self.iterations, "direct": 1}[optimizer]
 
-    def limits(self, optimizer: str) -> dict[str, float]:
-        """What may end a fit before its steps are taken: `seconds`, and `patience`."""
-        given = {"seconds": 60 * (self.minutes or 0), "patience": self.patience}
-        return {name: x for name, x in given.items() if x and optimizer == "lm"}
+    def most_seconds(self, optimizer: str) -> float | None:
+        return 60 * self.minutes if self.minutes and optimizer == "lm" else None
 
     def engine_for(self, system: System, model: str, optimizer: str, width: int | None) -> str:
         if (model, optimizer) != ("schnet", "adam") or width is None:

@@ -16,11 +16,12 @@ from pesweep.files import prefixed, under
 if TYPE_CHECKING:
     from pesweep.data.dataset import Dataset, Floats
     from pesweep.models.model import Weights
+    from pesweep.training.budget import Budget
     from pesweep.training.checkpoints import Checkpoints
     from pesweep.training.engine import Engine, Problem
     from pesweep.training.progress import Progress
 
-GROSS_EV = 2.0  # a robust fit counts no error as larger, so that one wrong label cannot choose
+ORDINARY = 0.99  # a robust fit caps errors at this quantile, so that a wrong label hides no gain
 
 
 @dataclass
@@ -41,19 +42,6 @@ class History:
         self.curve.append([self.step, loss, rmse])
         if loss < self.best_loss:
             self.best_step, self.best_loss, self.best = self.step, loss, engine.weights()
-
-
-@dataclass(frozen=True)
-class Budget:
-    """What each member may take. It ends when any of these is spent."""
-
-    steps: int
-    seconds: float = inf
-    patience: float = inf  # steps since the best one
-
-    def spent(self, history: History) -> float:
-        stalled = history.step - history.best_step >= self.patience
-        return min(1.0, max(history.step / self.steps, history.seconds / self.seconds, stalled))
 
 
 def stored(histories: Sequence[History]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -83,20 +71,29 @@ def _restored(record: dict[str, Any], arrays: dict[str, Any]) -> list[History]:
     ]
 
 
+def _size(errors: Floats, emphasis: Floats | float, robust: bool) -> float:
+    """The mean square of errors that have a row for each frame, or the square of their mean size.
+
+    A robust fit lets go of a cusp or a wrong label, whose square would then decide alone.
+    """
+    if not robust:
+        return float(np.mean(emphasis * np.square(errors).mean(1)))
+    each = abs(errors).mean(1)
+    return float(np.mean(emphasis * np.minimum(each, np.quantile(each, ORDINARY))) ** 2)
+
+
 def validate(
     engine: Engine, data: Dataset, problem: Problem, emphasis: Floats | float
 ) -> tuple[float, float]:
     """The loss on `data` that picks the weights to keep, and the plain energy RMSE."""
-    energies, forces = engine.predict(data.positions)
+    (energies, forces), robust = engine.predict(data.positions), problem.huber is not None
     with np.errstate(over="ignore", invalid="ignore"):  # the caller reports a diverged fit
-        squared = np.square(energies - data.energies)
-        loss = np.mean(emphasis * np.minimum(squared, GROSS_EV**2 if problem.huber else inf))
+        errors = energies - data.energies
+        loss = _size(errors[:, None], emphasis, robust)
         if forces is not None and data.forces is not None:
-            # A robust fit lets go of the forces at a cusp, whose squares would then decide alone.
-            power = 1 if problem.huber else 2
-            errors = np.mean(abs(forces - data.forces) ** power, (1, 2))
-            loss = problem.rho * loss + 3 * np.mean(emphasis * errors) ** (2 // power)
-        return float(loss), sqrt(squared.mean())
+            force_errors = (forces - data.forces).reshape(len(data), -1)
+            loss = problem.rho * loss + 3 * _size(force_errors, emphasis, robust)
+        return loss, sqrt(np.square(errors).mean())
 
 
 def train(
@@ -108,20 +105,17 @@ def train(
     checkpoints: Checkpoints,
     progress: Progress,
 ) -> list[History]:
-    """Train each member in turn."""
+    """Train members in turn, until the budget is spent. Give those worth keeping."""
     saved = checkpoints.latest()
     histories = _restored(*saved) if saved else [History()]
     engine = make_engine(problems[len(histories) - 1])
     if saved:
         engine.restore(under("engine", saved[1]))
 
-    def share() -> float:
-        return sum(map(budget.spent, histories)) / len(problems)
-
-    steps, half = budget.steps, max(1, budget.steps // 2)
-    with checkpoints.watching_signals(), progress.showing(share(), steps * len(problems)):
-        while share() < 1:
-            if budget.spent(histories[-1]) == 1:
+    steps, half, share = budget.steps, max(1, budget.steps // 2), budget.spent(histories)
+    with checkpoints.watching_signals(), progress.showing(share, steps * budget.members):
+        while share < 1:
+            if budget.ends_member(histories):
                 engine = make_engine(problems[len(histories)])
                 histories.append(History())
             history, start, began = histories[-1], histories[-1].step, time.monotonic()
@@ -133,9 +127,10 @@ def train(
             history.seconds += (time.monotonic() - began) * isfinite(budget.seconds)
             if (stop <= half and history.seconds <= budget.seconds / 2) or not history.half:
                 history.half = history.best
+            share = budget.spent(histories)
             if stop == look:
-                progress.validated(done, share(), pace, history.curve[-1][-1])
-            if share() < 1 and checkpoints.due():
+                progress.validated(done, share, pace, history.curve[-1][-1])
+            if share < 1 and checkpoints.due():
                 record, arrays = stored(histories)
                 checkpoints.save(done, record, arrays | prefixed("engine", engine.state()))
-    return histories
+    return budget.kept(histories)

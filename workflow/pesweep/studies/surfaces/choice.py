@@ -14,6 +14,7 @@ WORDS = {
     "wall": "wall at {}",
     "train_size": "{} points",
     "members": "mean of {}",
+    "least_gain": "more where they gain under {}",
     "huber": "Huber {}",
     "emphasis_ev": "emphasis {} eV",
     "rho": "ρ = {}",

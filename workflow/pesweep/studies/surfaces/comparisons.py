@@ -21,7 +21,7 @@ COLUMNS = [
 # Changing a key changes which other axes apply, so those are free to differ along with it.
 BRINGS = {
     "model": [axis for axis in AXES if axis not in ("subtract", "train_size")],
-    "optimizer": ["ridge", "huber", "emphasis_ev"],
+    "optimizer": ["least_gain", "ridge", "huber", "emphasis_ev"],
     "basis": ["basis_size", "decay_bohr"],
 }
 

@@ -29,6 +29,7 @@ class Fit:
     wall: float | None = None
     train_size: int | None = None
     members: int | None = 1
+    least_gain: float | None = None
     ridge: float | None = 0.0
     huber: float | None = None
     emphasis_ev: float | None = None

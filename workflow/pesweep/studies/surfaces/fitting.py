@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,8 +16,9 @@ from pesweep.models.domain import Domain
 from pesweep.models.model import Model, architecture_type
 from pesweep.models.potential import Potential
 from pesweep.models.repulsion import repulsion
+from pesweep.training.budget import MOST_SPLIT, Budget
 from pesweep.training.engine import Engine, Problem
-from pesweep.training.loop import Budget, History, train
+from pesweep.training.loop import History, train
 
 if TYPE_CHECKING:
     from pesweep.config.surfaces import SurfaceProtocol, Surfaces
@@ -56,8 +58,9 @@ def untrained(protocol: SurfaceProtocol, fit: Fit, data: Dataset, member: int = 
 
 
 def starting_models(protocol: SurfaceProtocol, fit: Fit, training: Dataset) -> list[Model]:
-    left = _remainder(training, fit.subtract)
-    return [untrained(protocol, fit, left, member) for member in range(fit.members or 1)]
+    """One for each member that the fit may come to have."""
+    left, most = _remainder(training, fit.subtract), MOST_SPLIT if fit.least_gain else 1
+    return [untrained(protocol, fit, left, member) for member in range(most * (fit.members or 1))]
 
 
 def _remainder(data: Dataset, subtract: str) -> Dataset:
@@ -101,8 +104,8 @@ def fit_potential(
         )
         for member, start in enumerate(starts or starting_models(protocol, fit, parts[0]))
     ]
-    whole = Budget(config.budget(fit.optimizer), **config.limits(fit.optimizer))
-    budget = replace(whole, seconds=whole.seconds / len(problems))
+    count, seconds = len(starts) or fit.members or 1, config.most_seconds(fit.optimizer) or inf
+    budget = Budget(config.budget(fit.optimizer), count, seconds / count, fit.least_gain)
     histories = train(problems, engine, validation, emphases[1], budget, checkpoints, progress)
-    members = (replace(p.start, weights=h.best) for p, h in zip(problems, histories, strict=True))
+    members = (replace(problems[0].start, weights=history.best) for history in histories)
     return Potential(tuple(members), fit.subtract, Domain.of(parts[0]), fit.wall), histories

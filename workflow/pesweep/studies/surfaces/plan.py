@@ -101,7 +101,7 @@ class SurfacesPlan(DatasetsPlan):
             "fit": fit.name,
             "engine": self.engine(fit),
             "steps": self.config.budget(fit.optimizer),
-            **self.config.limits(fit.optimizer),
+            "seconds": self.config.most_seconds(fit.optimizer),
             "train": system.train,
             "validation": system.validation,
             "protocol": self.config.protocol.bearing_on(fit.optimizer, fit.basis),

@@ -50,7 +50,8 @@ def _score(plan: SurfacesPlan, fit: Fit, data: Dataset) -> tuple[dict[str, Any],
     record, arrays = read_arrays(path)
     potential, test = Potential.load(path), data[frames.test]
     row = plan.columns(fit) | {
-        "best_step": max(member["best_step"] for member in record["histories"])
+        "members_kept": len(potential.members),
+        "best_step": max(member["best_step"] for member in record["histories"]),
     }
     for name, members in frames._asdict().items():
         row |= _summary(name, potential, data[members])
