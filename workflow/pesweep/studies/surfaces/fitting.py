@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from math import inf
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pesweep.config.surfaces import SurfaceProtocol, Surfaces
     from pesweep.data.dataset import Dataset, Floats
     from pesweep.data.partition import Partition
+    from pesweep.models.model import Weights
     from pesweep.studies.surfaces.fit import Fit
     from pesweep.training.checkpoints import Checkpoints
     from pesweep.training.progress import Progress
@@ -49,18 +50,23 @@ def _seed(protocol: SurfaceProtocol, fit: Fit, use: int, member: int) -> list[in
     return [protocol.seed, fit.partition, use + 2 * member]
 
 
-def untrained(protocol: SurfaceProtocol, fit: Fit, data: Dataset, member: int = 0) -> Model:
-    net = architecture_type(fit.model).of(fit, protocol, data)
-    weights = net.initial_weights(np.random.default_rng(_seed(protocol, fit, WEIGHTS, member)))
-    energies = data.energies[data.bulk()]
-    scale = net.output_scale(float(energies.std()))
+def _first_weights(net: Any, protocol: SurfaceProtocol, fit: Fit, member: int) -> Weights:
+    return net.initial_weights(np.random.default_rng(_seed(protocol, fit, WEIGHTS, member)))
+
+
+def untrained(protocol: SurfaceProtocol, fit: Fit, data: Dataset) -> Model:
+    net, energies = architecture_type(fit.model).of(fit, protocol, data), data.energies[data.bulk()]
+    weights, scale = _first_weights(net, protocol, fit, 0), net.output_scale(float(energies.std()))
     return Model(fit.model, net, weights, scale, float(energies.mean()))
 
 
 def starting_models(protocol: SurfaceProtocol, fit: Fit, training: Dataset) -> list[Model]:
     """One for each member that the fit may come to have."""
-    left, most = _remainder(training, fit.subtract), MOST_SPLIT if fit.least_gain else 1
-    return [untrained(protocol, fit, left, member) for member in range(most * (fit.members or 1))]
+    first = untrained(protocol, fit, _remainder(training, fit.subtract))
+    return [
+        replace(first, weights=_first_weights(first.architecture, protocol, fit, member))
+        for member in range((fit.members or 1) * (MOST_SPLIT if fit.least_gain else 1))
+    ]
 
 
 def _remainder(data: Dataset, subtract: str) -> Dataset:
