@@ -1,6 +1,7 @@
 """How the members of a fit share its steps and its time."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from pesweep.training.budget import MOST_SPLIT, Budget
 from pesweep.training.checkpoints import Checkpoints, StoppedError
 from pesweep.training.least_squares_engine import LevenbergEngine
 from pesweep.training.loop import History
+from pesweep.training.validation import validate
 from small_fits import LEAST_SQUARES, Interrupting, config, parts, springs
 
 FIT = replace(LEAST_SQUARES, members=2, least_gain=0.2, rho=np.inf, huber=20.0)
@@ -25,8 +27,7 @@ def turns(budget, plateaus):
             histories.append(History())
         last = histories[-1]
         last.step += 1
-        last.best_loss = min(last.step, plateaus[len(histories) - 1]) ** -2.0
-        last.curve.append([last.step, last.best_loss, 0])
+        last.curve.append([last.step, 1, 1, min(last.step, plateaus[len(histories) - 1]) ** -2.0])
         shares.append(budget.spent(histories))
     assert (np.diff(shares) > 0).all()
     return [history.step for history in histories]
@@ -88,11 +89,23 @@ def test_a_wrong_validation_label_hides_no_gain(tmp_path):
     wrong = replace(clean, energies=clean.energies + 50 * (np.arange(150) == 7))
     lone = replace(FIT, members=1, least_gain=None)
     first, second = (
-        np.transpose(fitted(tmp_path, (training, x), config(30), lone)[1][0].curve)[1]
+        np.transpose(fitted(tmp_path, (training, x), config(30), lone)[1][0].curve)[-1]
         for x in (clean, wrong)
     )
     assert first.min() < first[0] / 5
     np.testing.assert_allclose(np.sqrt(second), np.sqrt(first), rtol=0.3)
+
+
+def test_one_wild_validation_error_outweighs_a_small_gain_at_all_the_others():
+    data, problem = springs(), SimpleNamespace(huber=20)
+
+    def scores(errors):
+        engine = SimpleNamespace(predict=lambda _: (data.energies + errors, None))
+        return validate(engine, data, problem, 1.0)
+
+    even, spiked = scores(1e-3), scores(np.where(np.arange(300) == 7, 0.7, 5e-4))
+    assert even == pytest.approx((1e-6, 1e-3, 1e-6))
+    assert spiked.loss > even.loss and spiked.bulk_loss == pytest.approx(2.5e-7)
 
 
 @pytest.mark.parametrize(("least_gain", "members"), [(None, {2}), (0.2, {*range(3, 9)})])

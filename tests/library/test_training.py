@@ -84,7 +84,7 @@ def test_the_half_budget_weights_are_those_of_a_fit_half_as_long(tmp_path):
 
 def test_the_weights_of_lowest_validation_loss_are_kept(tmp_path):
     potential, (history,) = train(tmp_path, steps=3000, rate=0.02)
-    steps, losses, _ = np.transpose(history.curve)
+    steps, losses, *_ = np.transpose(history.curve)
     assert history.best_step == steps[losses.argmin()] < 3000
     data = springs()[split(config(3000), FIT, springs()).validation]
     energies, forces = potential.predict(data.positions, True)

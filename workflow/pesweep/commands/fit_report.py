@@ -85,7 +85,7 @@ def _error_plot(potential: Potential, test: Dataset, lowest: float) -> Plot:
 def _learning_plot(histories: list[History]) -> Plot:
     figure, (axes,) = panels(1, size=(4.5, 3.0))
     for index, history in enumerate(histories):
-        (steps, _, rmse), colour = np.transpose(history.curve), COLOURS[index % len(COLOURS)]
+        (steps, _, rmse, _), colour = np.transpose(history.curve), COLOURS[index % len(COLOURS)]
         axes.plot(steps, 1000 * rmse, color=colour, linewidth=0.8)
         axes.plot(history.best_step, 1000 * rmse[steps == history.best_step], "o", color=colour)
     axes.set(xlabel="iteration", ylabel="validation RMSE (meV)", yscale="log")

@@ -37,8 +37,11 @@ class Budget:
     def _stalled(self, history: History) -> bool:
         if self.least_gain is None or self._used(history) < 1 / MOST_SPLIT:
             return False
-        earlier = (loss for step, loss, _ in history.curve if 2 * step <= history.step)
-        return history.best_loss > (1 - self.least_gain) ** 2 * min(earlier, default=inf)
+        now, earlier = (
+            min((bulk_loss for step, *_, bulk_loss in history.curve if step <= last), default=inf)
+            for last in (history.step, history.step / 2)
+        )
+        return now > (1 - self.least_gain) ** 2 * earlier
 
     def ends_member(self, histories: Sequence[History]) -> bool:
         """Whether the last of these has had its turn."""

@@ -5,13 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from math import inf, isfinite, sqrt
+from math import inf, isfinite
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pesweep.errors import PesweepError
 from pesweep.files import prefixed, under
+from pesweep.training.validation import Scores, validate
 
 if TYPE_CHECKING:
     from pesweep.data.dataset import Dataset, Floats
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
     from pesweep.training.checkpoints import Checkpoints
     from pesweep.training.engine import Engine, Problem
     from pesweep.training.progress import Progress
-
-ORDINARY = 0.99  # a robust fit caps errors at this quantile, so that a wrong label hides no gain
 
 
 @dataclass
@@ -34,12 +33,12 @@ class History:
     seconds: float = 0.0  # counted only against a limit, so that other fits repeat to the byte
     best: Weights = field(default_factory=dict)
     half: Weights = field(default_factory=dict)  # the best within half the budget
-    curve: list[list[float]] = field(default_factory=list)  # step, validation loss and RMSE
+    curve: list[list[float]] = field(default_factory=list)  # the step, and its `Scores`
 
-    def note(self, engine: Engine, loss: float, rmse: float) -> None:
-        if not isfinite(loss):
+    def note(self, engine: Engine, scores: Scores) -> None:
+        if not isfinite(loss := scores.loss):
             raise PesweepError(f"diverged: the validation loss is {loss} at step {self.step:,}")
-        self.curve.append([self.step, loss, rmse])
+        self.curve.append([self.step, *scores])
         if loss < self.best_loss:
             self.best_step, self.best_loss, self.best = self.step, loss, engine.weights()
 
@@ -48,7 +47,7 @@ def stored(histories: Sequence[History]) -> tuple[dict[str, Any], dict[str, Any]
     """Histories as a record and arrays, for a checkpoint or a model file."""
     arrays = {}
     for index, history in enumerate(histories):
-        arrays[f"curve/{index}"] = np.reshape(history.curve, (-1, 3))
+        arrays[f"curve/{index}"] = np.reshape(history.curve, (-1, 1 + len(Scores._fields)))
         arrays |= prefixed(f"weights/{index}", history.best) | prefixed(
             f"half/{index}", history.half
         )
@@ -69,31 +68,6 @@ def _restored(record: dict[str, Any], arrays: dict[str, Any]) -> list[History]:
         )
         for index, counters in enumerate(record["histories"])
     ]
-
-
-def _size(errors: Floats, emphasis: Floats | float, robust: bool) -> float:
-    """The mean square of errors that have a row for each frame, or the square of their mean size.
-
-    A robust fit lets go of a cusp or a wrong label, whose square would then decide alone.
-    """
-    if not robust:
-        return float(np.mean(emphasis * np.square(errors).mean(1)))
-    each = abs(errors).mean(1)
-    return float(np.mean(emphasis * np.minimum(each, np.quantile(each, ORDINARY))) ** 2)
-
-
-def validate(
-    engine: Engine, data: Dataset, problem: Problem, emphasis: Floats | float
-) -> tuple[float, float]:
-    """The loss on `data` that picks the weights to keep, and the plain energy RMSE."""
-    (energies, forces), robust = engine.predict(data.positions), problem.huber is not None
-    with np.errstate(over="ignore", invalid="ignore"):  # the caller reports a diverged fit
-        errors = energies - data.energies
-        loss = _size(errors[:, None], emphasis, robust)
-        if forces is not None and data.forces is not None:
-            force_errors = (forces - data.forces).reshape(len(data), -1)
-            loss = problem.rho * loss + 3 * _size(force_errors, emphasis, robust)
-        return loss, sqrt(np.square(errors).mean())
 
 
 def train(
@@ -123,13 +97,13 @@ def train(
             history.step = stop = min(look, start + engine.stride)
             pace, done = engine.advance(start, stop), sum(h.step for h in histories)
             if stop == look:
-                history.note(engine, *validate(engine, validation, problems[0], emphasis))
+                history.note(engine, scores := validate(engine, validation, problems[0], emphasis))
             history.seconds += (time.monotonic() - began) * isfinite(budget.seconds)
             if (stop <= half and history.seconds <= budget.seconds / 2) or not history.half:
                 history.half = history.best
             share = budget.spent(histories)
             if stop == look:
-                progress.validated(done, share, pace, history.curve[-1][-1])
+                progress.validated(done, share, pace, scores.rmse)
             if share < 1 and checkpoints.due():
                 record, arrays = stored(histories)
                 checkpoints.save(done, record, arrays | prefixed("engine", engine.state()))

@@ -63,7 +63,7 @@ def _score(plan: SurfacesPlan, fit: Fit, data: Dataset) -> tuple[dict[str, Any],
 
 def _learning_curve(curve: Floats) -> pd.DataFrame:
     """The validation RMSE of the weights that a fit stopped at each step would have kept."""
-    steps, loss, rmse = curve.T
+    steps, loss, rmse, _ = curve.T
     improved = loss <= np.minimum.accumulate(loss)
     kept = np.maximum.accumulate(np.arange(len(loss)) * improved)
     shown = np.unique(np.geomspace(1, len(loss), CURVE_POINTS).round().astype(int)) - 1
