@@ -108,10 +108,12 @@ def test_one_wild_validation_error_outweighs_a_small_gain_at_all_the_others():
     assert spiked.loss > even.loss and spiked.bulk_loss == pytest.approx(2.5e-7)
 
 
-@pytest.mark.parametrize(("least_gain", "members"), [(None, {2}), (0.2, {*range(3, 9)})])
-def test_minutes_end_a_fit_early(tmp_path, least_gain, members):
+@pytest.mark.parametrize(
+    ("least_gain", "members", "seconds"), [(None, {2}, 0.6), (0.2, {*range(3, 9)}, 0.15)]
+)
+def test_minutes_end_a_fit_early(tmp_path, least_gain, members, seconds):
     settings = config(100_000).model_copy(update={"minutes": 0.02})
     histories = fitted(tmp_path, noisy(), settings, replace(FIT, least_gain=least_gain))[1]
     assert len(histories) in members
-    assert all(h.half and h.step < 100_000 for h in histories)
+    assert all(h.seconds >= seconds and h.half and h.step < 100_000 for h in histories)
     assert sum(h.seconds for h in histories) >= 0.6
