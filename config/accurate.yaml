@@ -28,5 +28,8 @@ surfaces:
 
   # Two networks, or up to eight where validation shows that longer training gains little.
   members: 2
-  iterations: 650
   least_gain: 0.25
+
+  # The first limit that a fit meets ends it. Raise both to train for longer.
+  iterations: 1200
+  teraflops: 27

@@ -9,12 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pesweep.studies.surfaces.fitting import fit_potential
+from pesweep.training import levenberg
 from pesweep.training.budget import MOST_SPLIT, Budget
 from pesweep.training.checkpoints import Checkpoints, StoppedError
+from pesweep.training.jacobian_engine import JacobianEngine
 from pesweep.training.least_squares_engine import LevenbergEngine
 from pesweep.training.loop import History
 from pesweep.training.validation import validate
-from small_fits import LEAST_SQUARES, Interrupting, config, parts, springs
+from pesweep.training.work import Work
+from small_fits import LEAST_SQUARES, NETWORK, Interrupting, config, parts, springs
 
 FIT = replace(LEAST_SQUARES, members=2, least_gain=0.2, rho=np.inf, huber=20.0)
 
@@ -117,3 +120,35 @@ def test_minutes_end_a_fit_early(tmp_path, least_gain, members, seconds):
     assert len(histories) in members
     assert all(h.seconds >= seconds and h.half and h.step < 100_000 for h in histories)
     assert sum(h.seconds for h in histories) >= 0.6
+
+
+@pytest.mark.parametrize("rows_per_parameter", [2, None])
+@pytest.mark.parametrize("rho", [0.1, np.inf])
+def test_teraflops_bound_what_blas_is_asked_to_sum(tmp_path, monkeypatch, rho, rows_per_parameter):
+    shapes, dsyrk = [], levenberg.dsyrk
+
+    def noting(alpha, block, **options):
+        shapes.append(block.shape)
+        return dsyrk(alpha, block, **options)
+
+    monkeypatch.setattr(levenberg, "dsyrk", noting)
+    settings = config(1000, rows_per_parameter=rows_per_parameter)
+    settings = settings.model_copy(update={"teraflops": 5e-6})
+    fit = replace(FIT, least_gain=None, rho=rho)
+    first, second = fitted(tmp_path, noisy(), settings, fit)[1]
+    factoring = (first.step + second.step) * shapes[0][0] ** 3 / 3
+    flops = factoring + sum(size**2 * rows for size, rows in shapes)
+    assert first.step == second.step and first.half
+    assert 5e6 * (1 - 1 / first.step) < 1.02 * flops and flops < 1.02 * 5e6
+
+
+def test_teraflops_leave_a_small_network_its_iterations_and_a_huge_one_two():
+    small, huge = (Work(size, 10_000, 3, False, 2) for size in (100, 12_000))
+    assert (small.iterations(500, 1, 2), huge.iterations(500, 1, 2)) == (500, 2)
+    assert huge.iterations(500, None, 2) == 500
+
+
+def test_teraflops_do_not_touch_adam(tmp_path):
+    settings = config(30).model_copy(update={"teraflops": 1e-12})
+    helpers = JacobianEngine, Checkpoints(tmp_path, "a", 1e9), Interrupting()
+    assert fit_potential(settings, NETWORK, noisy(), *helpers)[1][0].step == 30

@@ -10,6 +10,8 @@ from ase import Atoms
 from ase.calculators.morse import MorsePotential
 
 from molecules import BOHR, extended_xyz, water
+from pesweep.campaign.own_data import completed
+from pesweep.config.campaign import parse_config
 from pesweep.data.dataset import Dataset
 from pesweep.studies.surfaces.plan import TABLES
 
@@ -56,6 +58,18 @@ def test_without_axes_a_file_gets_the_accurate_recipe(space):
     planned = space.run("--dry-run")
     assert "mine/fits/model=pipnn/optimizer=lm/" in planned and "rho=inf/partition=4" in planned
     assert "rescore_fits" not in planned
+
+
+@pytest.mark.parametrize(
+    ("given", "budget"),
+    [({}, (1200, 27)), ({"iterations": 5000}, (5000, None)), ({"teraflops": 3}, (1200, 3))],
+)
+def test_the_recipes_budget_gives_way_to_the_users(tmp_path, monkeypatch, given, budget):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.xyz").write_text(extended_xyz(water(), forces=""))
+    settings = {"surfaces": {"systems": {"mine": {"file": "a.xyz"}}} | given}
+    surfaces = completed(parse_config(settings, "test"), "test").surfaces
+    assert (surfaces.iterations, surfaces.teraflops) == budget
 
 
 def test_a_calculator_labels_sobol_points_in_batches_and_only_once(space):

@@ -39,7 +39,7 @@ def completed(config: Config, origin: str) -> Config:
     own = {name: x for name, x in systems.items() if isinstance(x, FromFile | Sampled)}
     if not own:
         return config
-    from pesweep.studies.surfaces.recipe import recipe
+    from pesweep.studies.surfaces.recipe import BUDGET, recipe
 
     settings = config.model_dump()
     for name, system in own.items():
@@ -48,7 +48,8 @@ def completed(config: Config, origin: str) -> Config:
         given |= facts
         if not ({*AXES, "also"} & (surfaces.model_fields_set | system.model_fields_set)):
             given |= recipe(known.numbers, known.has_forces)
-            iterations = given.pop("iterations")
-            if "iterations" not in surfaces.model_fields_set:
-                settings["surfaces"]["iterations"] = iterations
+            budget = {key: given.pop(key) for key in BUDGET}
+            if "iterations" not in surfaces.model_fields_set:  # nothing cuts a user's own short
+                for key in budget.keys() - surfaces.model_fields_set:
+                    settings["surfaces"][key] = budget[key]
     return parse_config(settings, origin)

@@ -13,6 +13,7 @@ from pesweep.models.pip import MOST_INPUTS
 from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
 from pesweep.studies.surfaces.fit import Fit
 from pesweep.studies.surfaces.plan import SurfacesPlan
+from pesweep.training.work import Work
 
 SLOWER_NODE = 4  # an older CPU without AVX-512, against the one that was measured
 START_MINUTES = 3  # importing from a shared disk, and compiling
@@ -93,21 +94,21 @@ def _parameters(plan: SurfacesPlan, fit: Fit, atoms: int) -> int:
 def fit_need(plan: SurfacesPlan, fit: Fit) -> Need:
     config, system, engine = plan.config, plan.systems[fit.system], plan.engine(fit)
     atoms, protocol = len(system.numbers), config.protocol
-    steps = config.budget(fit.optimizer) * (fit.members or 1)
+    each, members = config.budget(fit.optimizer), fit.members or 1
     train, validation = (
         points_of(n, system.most_points()) for n in (system.train, system.validation)
     )
     if engine == "blas":
         size, adam = _parameters(plan, fit, atoms), fit.optimizer == "adam"
         frames = protocol.batch if adam else fit.train_size or train
-        rows = frames * (1 + max(1, 3 * atoms - 6) * isfinite(fit.rho))
-        sample = size * (protocol.rows_per_parameter or inf) if fit.optimizer == "lm" else inf
-        normal = 2e-11 * (min(rows, sample) + size) * size**2 * (not adam)
-        most = config.most_seconds(fit.optimizer) or inf
-        seconds = min((1e-3 + 1e-8 * rows * size + normal) * steps, most)
-        held = 24 * min(size, 12_000) ** 2 * (not adam) + 16 * rows * _inputs(fit, atoms)
+        sample = protocol.rows_per_parameter if fit.optimizer == "lm" else None
+        task = Work(size, frames, atoms, isfinite(fit.rho), sample)
+        steps = members * task.iterations(each, config.most_teraflops(fit.optimizer), members)
+        step_seconds = 1e-3 + 1e-8 * task.rows * size + 2.5e-11 * task.flops * (not adam)
+        seconds = min(step_seconds * steps, config.most_seconds(fit.optimizer) or inf)
+        held = 24 * min(size, 12_000) ** 2 * (not adam) + 16 * task.rows * _inputs(fit, atoms)
         return Need(seconds, 1000 + ceil(held / 1e6))
-    frames = protocol.batch + validation // protocol.validate_every // 3
+    steps, frames = each * members, protocol.batch + validation // protocol.validate_every // 3
     work = frames / 32 * _schnet_work(fit, atoms) * (2 if protocol.precision == "float64" else 1)
     if engine == "numba":
         return Need(1e-5 * work * steps)
@@ -130,16 +131,14 @@ def scoring_need(plan: SurfacesPlan, system: str) -> Need:
     return Need(
         15
         + sum(
-            0.2 * (fit.members or 1) * ((fit.width or 8) / 8) ** 2
+            0.2 * fit.most_members * ((fit.width or 8) / 8) ** 2
             for fit in plan.fits[system].values()
         )
     )
 
 
 def checking_need(plan: SurfacesPlan, system: str) -> Need:
-    size = max(
-        (fit.members or 1) * ((fit.width or 8) / 8) ** 2 for fit in plan.fits[system].values()
-    )
+    size = max(fit.most_members * ((fit.width or 8) / 8) ** 2 for fit in plan.fits[system].values())
     return Need(15 + size * len(plan.systems[system].numbers) ** 2)
 
 

@@ -54,7 +54,7 @@ class Options(Strict):
         minutes = self.minutes or (None if self.iterations else usual_minutes(frames))
         each = minutes and minutes * share / ceil(members / self.cores)
         steps = np.broadcast_to(self.iterations or MOST_ITERATIONS, members).tolist()
-        return [{"minutes": each, "iterations": n} for n in steps]
+        return [{"minutes": each, "iterations": n, "teraflops": None} for n in steps]
 
 
 def usual_minutes(frames: int) -> float:

@@ -22,6 +22,7 @@ CONDA_LINE = "software-deployment-method: [conda]\n"
 HEADER = """\
 # Your data, with the accurate recipe. config/README.md lists every key.
 # Give an axis a list, such as `degree: [2, 3]`, to compare its values on shared partitions.
+# A fit ends at `iterations` or at `teraflops`, whichever comes first.
 """
 
 

@@ -53,6 +53,7 @@ class Surfaces(Axes):
     partitions: Count = 5
     steps: Several = 200_000
     iterations: Several = 150
+    teraflops: Annotated[Positive | None, Nullable] = None
     minutes: Annotated[Positive | None, Nullable] = None
     engine: Literal["auto", "numba", "schnetpack"] = "auto"
     device: Literal["cpu", "cuda"] = "cpu"
@@ -72,6 +73,9 @@ class Surfaces(Axes):
 
     def budget(self, optimizer: str) -> int:
         return {"adam": self.steps, "lm": self.iterations, "direct": 1}[optimizer]
+
+    def most_teraflops(self, optimizer: str) -> float | None:
+        return self.teraflops if optimizer == "lm" else None
 
     def most_seconds(self, optimizer: str) -> float | None:
         return 60 * self.minutes if self.minutes and optimizer == "lm" else None

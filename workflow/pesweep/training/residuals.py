@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from pesweep.data.pairs import Pairs, in_parts
 from pesweep.errors import PesweepError
+from pesweep.training.work import internal_motions
 
 if TYPE_CHECKING:
     from pesweep.data.dataset import Dataset, Floats
@@ -26,7 +27,7 @@ def _sizes(model: Model, forces: bool) -> tuple[int, int]:
     """How many internal motions have a row, and how many inputs the model has."""
     atoms = len(model.architecture.numbers)
     inputs = model.architecture.encode(np.ones((1, comb(atoms, 2)))).values.size
-    return max(1, 3 * atoms - 6) * forces, inputs
+    return internal_motions(atoms) * forces, inputs
 
 
 def most_frames(model: Model, forces: bool) -> int:

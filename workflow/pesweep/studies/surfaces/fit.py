@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 
 from pesweep.tasks import axes_path, number_label
+from pesweep.training.budget import MOST_SPLIT
 
 MODEL_NAMES = {"schnet": "SchNet", "pipnn": "PIP-NN", "pip": "PIP"}
 
@@ -46,6 +47,10 @@ class Fit:
     def setting(self) -> str:
         """What it has in common with its fellows on the other partitions."""
         return self.name.rpartition("/")[0]
+
+    @property
+    def most_members(self) -> int:
+        return (self.members or 1) * (MOST_SPLIT if self.least_gain else 1)
 
     @property
     def method(self) -> str:

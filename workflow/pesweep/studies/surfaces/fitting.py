@@ -16,9 +16,10 @@ from pesweep.models.domain import Domain
 from pesweep.models.model import Model, architecture_type
 from pesweep.models.potential import Potential
 from pesweep.models.repulsion import repulsion
-from pesweep.training.budget import MOST_SPLIT, Budget
+from pesweep.training.budget import Budget
 from pesweep.training.engine import Engine, Problem
 from pesweep.training.loop import History, train
+from pesweep.training.work import Work
 
 if TYPE_CHECKING:
     from pesweep.config.surfaces import SurfaceProtocol, Surfaces
@@ -65,7 +66,7 @@ def starting_models(protocol: SurfaceProtocol, fit: Fit, training: Dataset) -> l
     first = untrained(protocol, fit, _remainder(training, fit.subtract))
     return [
         replace(first, weights=_first_weights(first.architecture, protocol, fit, member))
-        for member in range((fit.members or 1) * (MOST_SPLIT if fit.least_gain else 1))
+        for member in range(fit.most_members)
     ]
 
 
@@ -81,6 +82,16 @@ def _emphasis(fit: Fit, data: Dataset, lowest: float) -> Floats | float:
     if fit.emphasis_ev is None:
         return 1.0
     return (fit.emphasis_ev / (fit.emphasis_ev + np.maximum(data.energies - lowest, 0))) ** 2
+
+
+def _budget(config: Surfaces, fit: Fit, problem: Problem, members: int) -> Budget:
+    sizes = len(problem.start.parameters()), len(problem.train), len(problem.train.numbers)
+    work = Work(*sizes, problem.uses_forces, config.protocol.rows_per_parameter)
+    steps = work.iterations(
+        config.budget(fit.optimizer), config.most_teraflops(fit.optimizer), members
+    )
+    seconds = config.most_seconds(fit.optimizer) or inf
+    return Budget(steps, members, seconds / members, fit.least_gain)
 
 
 def fit_potential(
@@ -110,8 +121,7 @@ def fit_potential(
         )
         for member, start in enumerate(starts or starting_models(protocol, fit, parts[0]))
     ]
-    count, seconds = len(starts) or fit.members or 1, config.most_seconds(fit.optimizer) or inf
-    budget = Budget(config.budget(fit.optimizer), count, seconds / count, fit.least_gain)
+    budget = _budget(config, fit, problems[0], len(starts) or fit.members or 1)
     histories = train(problems, engine, validation, emphases[1], budget, checkpoints, progress)
     members = (replace(problems[0].start, weights=history.best) for history in histories)
     return Potential(tuple(members), fit.subtract, Domain.of(parts[0]), fit.wall), histories

@@ -101,6 +101,7 @@ class SurfacesPlan(DatasetsPlan):
             "fit": fit.name,
             "engine": self.engine(fit),
             "steps": self.config.budget(fit.optimizer),
+            "teraflops": self.config.most_teraflops(fit.optimizer),
             "seconds": self.config.most_seconds(fit.optimizer),
             "train": system.train,
             "validation": system.validation,
@@ -172,7 +173,8 @@ class SurfacesPlan(DatasetsPlan):
         count = self.config.partitions
         parts = [f"{value:,} {words[name]}" for name, value in self.budgets().items()]
         parts.append(f"{count} partition{'s' * (count != 1)}")
-        if self.config.minutes and "iterations" in self.budgets():
-            parts.append(f"at most {self.config.minutes:g} minutes an LM fit")
+        for unit in ("teraflops", "minutes"):
+            if (most := getattr(self.config, unit)) and "iterations" in self.budgets():
+                parts.append(f"at most {most:g} {unit} an LM fit")
         paper = "; the paper took 5,000,000 Adam steps on 5" * bool(self.published)
         return f"{', '.join(parts)}{paper}."

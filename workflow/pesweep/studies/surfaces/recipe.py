@@ -10,22 +10,24 @@ from pesweep.config.surfaces import MOST_MONOMIALS, Surfaces
 from pesweep.files import SHIPPED
 from pesweep.models.pip.polynomials import orbits
 from pesweep.studies.surfaces.fit import Fit
+from pesweep.training.work import internal_motions
 
+BUDGET = "iterations", "teraflops"
 INPUTS_PER_MOTION = 2  # with fewer polynomials than this, different shapes look alike
 # With Gaussians: a smooth basis hardly tells apart the frames of a stiff molecule.
 SCHNET = {"model": "schnet", "activation": "swish", "blocks": 2}
 
 
 def recipe(numbers: tuple[int, ...], forces: bool) -> dict[str, Any]:
-    """Its axes and its iterations.
+    """Its axes and its budget.
 
     The degree is the nearest to the recipe's at which the polynomials are enough, and their
     monomials not too many. A large and symmetric molecule has none, and gets a SchNet.
     """
     settings = yaml.safe_load((SHIPPED / "config/accurate.yaml").read_bytes())["surfaces"]
-    kept = {*AXES, "iterations"} - (set() if forces else {"rho"})
+    kept = {*AXES, *BUDGET} - (set() if forces else {"rho"})
     settings = {key: value for key, value in settings.items() if key in kept}
-    pairs, motions = comb(len(numbers), 2), max(1, 3 * len(numbers) - 6)
+    pairs, motions = comb(len(numbers), 2), internal_motions(len(numbers))
     allowed = [d for d in range(1, 7) if comb(pairs + d, pairs) - 1 <= MOST_MONOMIALS]
     for degree in allowed[min(settings["degree"], len(allowed)) - 1 :]:
         if orbits(numbers, degree)[1].shape[1] >= INPUTS_PER_MOTION * motions:
