@@ -11,20 +11,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pesweep.config.published import BUILT_IN, Triatomic
-from pesweep.config.reading import Reading
-from pesweep.data import triatomic
 from pesweep.data.partition import partition
 from pesweep.data.reading.labelled import read_labelled
+from pesweep.data.reading.options import Reading
 from pesweep.files import RESOURCES
-from pesweep.studies.surfaces.fitting import untrained
-from pesweep.studies.surfaces.recipe import recipe_fit
+from pesweep.fitting.fit import untrained
+from pesweep.fitting.recipe import recipe_fit
+from pesweep.studies.schnet import triatomic
+from pesweep.studies.schnet.systems import BUILT_IN, Triatomic
 from pesweep.training.engine import Problem
 from pesweep.training.least_squares_engine import LevenbergEngine
 from steps import Shape, schnet
 from timing import report, use_one_core
 
-PAPERS_STEPS, MOST_SECONDS = 5_000_000, 120
+PAPERS_STEPS, MAX_SECONDS = 5_000_000, 120
 
 
 def dataset(system):
@@ -40,7 +40,7 @@ def time_to(target_mev, system, data):
     train, test, begin = data[frames.train], data[frames.test], time.perf_counter()
     start, loss = untrained(config.protocol, fit, train), {"ridge": fit.ridge, "huber": fit.huber}
     engine = LevenbergEngine(Problem(start, train, fit.rho, config.protocol, **loss))
-    while (taken := time.perf_counter() - begin) < MOST_SECONDS:
+    while (taken := time.perf_counter() - begin) < MAX_SECONDS:
         if (
             1e3 * np.sqrt(np.mean((engine.predict(test.positions)[0] - test.energies) ** 2))
             < target_mev

@@ -16,12 +16,12 @@ import schnetpack as spk
 from ase import Atoms
 
 import pesweep
-from pesweep.data.dataset import Dataset
-from pesweep.models.domain import Domain
-from pesweep.models.potential import Potential
-from pesweep.studies.surfaces.fit import Fit
-from pesweep.studies.surfaces.fitting import untrained
-from pesweep.studies.surfaces.recipe import recipe_fit
+from pesweep.campaign.surfaces.grid import Fit
+from pesweep.data.dataset import Dataset, named_targets
+from pesweep.fitting.fit import untrained
+from pesweep.fitting.recipe import recipe_fit
+from pesweep.potentials.domain import Domain
+from pesweep.potentials.fitted import FittedPotential
 from timing import race, report, use_one_core
 
 NUMBERS = (1, 17, 1)
@@ -36,11 +36,11 @@ FITS = {
 
 
 def save(fit, path):
-    data = Dataset(NUMBERS, 2 * FRAMES, FRAMES[:, 0, 0])
+    data = Dataset(NUMBERS, 2 * FRAMES, named_targets(FRAMES[:, 0, 0]))
     model = untrained(CONFIG.protocol, fit, data)
     noise = np.random.default_rng(1).normal(0, 0.1, len(model.parameters()))
     members = (model.with_parameters(model.parameters() + noise),)
-    Potential(members, "none", Domain.of(data), fit.wall).save(path, {}, {})
+    FittedPotential(members, "none", Domain.of(data), fit.wall).save(path, {}, {})
 
 
 def from_c(model):

@@ -4,7 +4,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cold import snakemake
-from pesweep.attempts import Attempts
+from pesweep.campaign.attempts import Attempts
 from timing import report
 
 CAMPAIGNS = {"H2+ alone": ["--config", "surfaces=null"], "default": []}

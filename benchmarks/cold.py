@@ -26,7 +26,7 @@ def rows(folder):
     (config := folder / "tiny.yaml").write_text(TINY)
     snakemake(folder, "--configfile", config)
     yield {"what": "a rerun with nothing to do"} | snakemake(folder, "--configfile", config)
-    job = "python", "-m", "pesweep.campaign.jobs", "train_fit", "log", FIT
+    job = "python", "-m", "pesweep.pipeline.jobs", "train_fit", "log", FIT
     for what in ("a job of two steps that compiles two kernels", "the same job, cached"):
         (folder / FIT).unlink()
         yield {"what": what} | command(

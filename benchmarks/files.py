@@ -7,13 +7,13 @@ import ase.io
 import numpy as np
 
 import pesweep
-from pesweep.config.reading import Reading
-from pesweep.data.dataset import Dataset
+from pesweep.campaign.surfaces import contours
+from pesweep.data.dataset import Dataset, named_targets
 from pesweep.data.geometry import cartesian
 from pesweep.data.reading.labelled import read_labelled
+from pesweep.data.reading.options import Reading
 from pesweep.data.writing import write_frames
 from pesweep.files import RESOURCES
-from pesweep.studies.surfaces import contours
 from pesweep.units import ANGSTROM_PER_BOHR
 from timing import command, report, seconds
 
@@ -24,7 +24,9 @@ SIZES = 1, 1_000, 35_000, 350_000
 def frames(count):
     coordinates = np.random.default_rng(0).uniform([1, 2, 1], [3, 7, np.pi], (count, 3))
     positions = cartesian(coordinates)
-    return Dataset((1, 1, 1), positions, *pesweep.load(MODEL).potential.predict(positions, True))
+    return Dataset(
+        (1, 1, 1), positions, named_targets(*pesweep.load(MODEL).potential.predict(positions, True))
+    )
 
 
 def rows(folder):

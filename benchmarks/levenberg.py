@@ -12,10 +12,10 @@ from multiprocessing import get_context
 import numpy as np
 from scipy.linalg.blas import dsyrk
 
-from pesweep.data.dataset import Dataset
+from pesweep.data.dataset import Dataset, named_targets
 from pesweep.data.pairs import Pairs
-from pesweep.studies.surfaces.fitting import untrained
-from pesweep.studies.surfaces.recipe import recipe_fit
+from pesweep.fitting.fit import untrained
+from pesweep.fitting.recipe import recipe_fit
 from pesweep.training import levenberg
 from pesweep.training.engine import Problem
 from pesweep.training.least_squares_engine import LevenbergEngine
@@ -38,7 +38,9 @@ def morse(numbers, frames):
     positions = rng.normal(0, 0.3, (frames, len(numbers), 3)) + rng.normal(0, 2, (len(numbers), 3))
     pairs = Pairs(positions)
     y = np.exp(1 - pairs.distances / 2)
-    return Dataset(numbers, positions, (y * y - 2 * y).sum(1), pairs.forces(y - y * y))
+    return Dataset(
+        numbers, positions, named_targets((y * y - 2 * y).sum(1), pairs.forces(y - y * y))
+    )
 
 
 def timed_dsyrk(*arguments, **options):

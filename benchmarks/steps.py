@@ -8,17 +8,17 @@ import numpy as np
 
 import h2plus_peers
 import schnet_peers
-from pesweep.config.h2plus import CurveProtocol
-from pesweep.config.surfaces import SurfaceProtocol
-from pesweep.data.dataset import Dataset
+from pesweep.campaign.surfaces.config import SurfaceProtocol
+from pesweep.campaign.surfaces.grid import Fit
+from pesweep.data.dataset import Dataset, named_targets
+from pesweep.fitting.fit import untrained
 from pesweep.kernels.layout import array, lanes, record
 from pesweep.kernels.memory import Memory
 from pesweep.kernels.tiles import tiles
 from pesweep.models.schnet.storage import window
+from pesweep.studies.h2plus.config import CurveProtocol
 from pesweep.studies.h2plus.plan import Cell
 from pesweep.studies.h2plus.training import train_cell
-from pesweep.studies.surfaces.fit import Fit
-from pesweep.studies.surfaces.fitting import untrained
 from pesweep.training.engine import Problem
 from pesweep.training.kernel_engine import KernelEngine
 from timing import race, report, use_one_core
@@ -73,7 +73,10 @@ def schnet(shape, peers, peak):
     """Ours goes through what a campaign calls, so unlike the peers' it draws each batch."""
     sizes = (FRAMES, shape.atoms, 3), (FRAMES,), (FRAMES, shape.atoms, 3)
     arrays = [np.random.default_rng(1).uniform(0, 5, size) for size in sizes]
-    data, protocol = Dataset((1,) * shape.atoms, *arrays), SurfaceProtocol(batch=shape.batch)
+    data, protocol = (
+        Dataset((1,) * shape.atoms, arrays[0], named_targets(*arrays[1:])),
+        SurfaceProtocol(batch=shape.batch),
+    )
     axes = {name: getattr(shape, name) for name in ("activation", "blocks", "width")}
     fit = Fit(system="", rho=1.0 if shape.forces else inf, partition=0, **axes)
     engine = KernelEngine(Problem(untrained(protocol, fit, data), data, fit.rho, protocol))

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from pesweep.config.surfaces import SurfaceProtocol
-from pesweep.data.dataset import Dataset
+from pesweep.campaign.surfaces.config import SurfaceProtocol
+from pesweep.campaign.surfaces.grid import Fit
+from pesweep.data.dataset import Dataset, named_targets
 from pesweep.data.pairs import Pairs
-from pesweep.models.domain import Domain
-from pesweep.models.potential import Potential
-from pesweep.studies.surfaces.fit import Fit
-from pesweep.studies.surfaces.fitting import untrained
+from pesweep.fitting.fit import untrained
+from pesweep.potentials.domain import Domain
+from pesweep.potentials.fitted import FittedPotential
 
 BOHR, HARTREE = 0.529177210903, 27.211386245988
 SCHNET = {"model": "schnet", "activation": "swish", "blocks": 2, "width": 4}
@@ -25,7 +25,9 @@ def morse_data(count=90):
     positions = np.random.default_rng(0).normal(0, 0.3, (count, 4, 3)) + 1.5 * np.eye(4, 3)
     pairs = Pairs(positions)
     y = np.exp(1 - pairs.distances / 2)
-    return Dataset(NUMBERS, positions, (y * y - 2 * y).sum(1) - 3111, pairs.forces(y - y * y))
+    return Dataset(
+        NUMBERS, positions, named_targets((y * y - 2 * y).sum(1) - 3111, pairs.forces(y - y * y))
+    )
 
 
 def model_of(kind, seed=0):
@@ -37,7 +39,7 @@ def model_of(kind, seed=0):
 
 def potential_of(kind, members=1, subtract="none", wall=None):
     models = tuple(model_of(kind, seed) for seed in range(members))
-    return Potential(models, subtract, Domain.of(morse_data()), wall)
+    return FittedPotential(models, subtract, Domain.of(morse_data()), wall)
 
 
 def water_surface(positions):
@@ -50,7 +52,7 @@ def water_surface(positions):
 def water(count=60, seed=0, shake=0.12):
     rest = np.array([[0, 0, 0], [1.43, 1.11, 0], [-1.43, 1.11, 0]])
     positions = rest + np.random.default_rng(seed).normal(0, shake, (count, 3, 3))
-    return Dataset((8, 1, 1), positions, *water_surface(positions))
+    return Dataset((8, 1, 1), positions, named_targets(*water_surface(positions)))
 
 
 def extended_xyz(data, energy="energy", forces="forces", extra=lambda frame: ""):

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from pesweep.config.surfaces import Surfaces
-from pesweep.data.dataset import Dataset
-from pesweep.studies.surfaces.fit import Fit
-from pesweep.studies.surfaces.fitting import fit_potential, split
+from pesweep.campaign.surfaces.config import Surfaces
+from pesweep.campaign.surfaces.grid import Fit
+from pesweep.data.dataset import Dataset, named_targets
+from pesweep.fitting.fit import fit_potential, split
 from pesweep.training.checkpoints import Checkpoints
 from pesweep.training.kernel_engine import KernelEngine
 from pesweep.training.progress import Progress
@@ -24,7 +24,9 @@ LEAST_SQUARES = replace(NETWORK, optimizer="lm", huber=5.0)
 def springs():
     positions = np.random.default_rng(0).normal(0, 1, (300, 3, 3))
     centred = positions - positions.mean(1, keepdims=True)
-    return Dataset((1, 1, 1), positions, 0.1 * (centred**2).sum((1, 2)) - 3111, -0.2 * centred)
+    return Dataset(
+        (1, 1, 1), positions, named_targets(0.1 * (centred**2).sum((1, 2)) - 3111, -0.2 * centred)
+    )
 
 
 def config(steps, **protocol):

@@ -12,9 +12,9 @@ from tempfile import TemporaryDirectory
 
 import pesweep
 from molecules import BOHR, KINDS, extended_xyz, morse_data, potential_of, water
-from pesweep.config.h2plus import H2Plus
 from pesweep.files import FORMAT, write_text
 from pesweep.studies.h2plus.cells import cell_text
+from pesweep.studies.h2plus.config import H2Plus
 from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
 from pesweep.training.checkpoints import StoppedError
 from pesweep.training.jacobian_engine import JacobianEngine

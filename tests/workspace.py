@@ -131,7 +131,7 @@ class Workspace:
         """The process that is training a fit here, or None."""
         for process in psutil.process_iter(["cmdline", "cwd"]):
             words = process.info["cmdline"] or []
-            if words[1:4] == ["-m", "pesweep.campaign.jobs", "train_fit"] and (
+            if words[1:4] == ["-m", "pesweep.pipeline.jobs", "train_fit"] and (
                 process.info["cwd"] == str(self.folder)
             ):
                 return process

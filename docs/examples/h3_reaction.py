@@ -10,9 +10,9 @@ from itertools import islice
 import numpy as np
 
 import pesweep
-from pesweep.data.bkmp2 import Bkmp2
+from pesweep.checks.dynamics import masses_of, propagate
 from pesweep.data.pairs import Pairs
-from pesweep.deploy.dynamics import masses_of, propagate
+from pesweep.studies.schnet.bkmp2 import Bkmp2
 
 COLLISIONS_EV = 0.3, 0.4, 0.6, 1.0, 1.5
 BOND_BOHR, ZERO_POINT_EV, PERIOD_FS = 1.4015, 0.27, 8.0

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from pesweep.analysis.figures import BLUE, VERMILION, label_logarithmic, panels, shared_legend
-from pesweep.analysis.tables import read_csv
-from pesweep.config.published import BUILT_IN
+from pesweep.campaign.plots import BLUE, VERMILION, label_logarithmic, panels, shared_legend
+from pesweep.campaign.surfaces.choice import picked
+from pesweep.campaign.table import read_csv
 from pesweep.files import RESOURCES
-from pesweep.studies.surfaces.choice import picked
+from pesweep.studies.schnet.systems import BUILT_IN
 
 HERE = Path(__file__).parent
 CAMPAIGNS = {

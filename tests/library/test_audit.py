@@ -10,16 +10,16 @@ from scipy.spatial.transform import Rotation
 
 import pesweep
 from molecules import BOHR, HARTREE, extended_xyz, water
-from pesweep.config.published import H3, ClH2
-from pesweep.config.reading import Reading
-from pesweep.data import triatomic
-from pesweep.data.dataset import Dataset
+from pesweep.data.dataset import Dataset, named_targets
 from pesweep.data.pairs import Pairs
 from pesweep.data.partition import partition
 from pesweep.data.reading.labelled import read_labelled
+from pesweep.data.reading.options import Reading
 from pesweep.data.repeats import SAME_BOHR, with_repeats_grouped
 from pesweep.data.symmetry import ranked_distances
 from pesweep.files import RESOURCES
+from pesweep.studies.schnet import triatomic
+from pesweep.studies.schnet.systems import H3, ClH2
 
 DATA = water(300)
 
@@ -47,7 +47,7 @@ def springs(name, count, seed=0):
     pairs, stiffness = Pairs(positions), 10 * (2 / rest) ** 4
     stretch = pairs.distances - rest
     labels = (stiffness * stretch**2).sum(1) / 2, pairs.forces(stiffness * stretch)
-    return Dataset(tuple(atoms.numbers.tolist()), positions, *labels)
+    return Dataset(tuple(atoms.numbers.tolist()), positions, named_targets(*labels))
 
 
 @pytest.mark.parametrize("system", [H3(), ClH2()], ids=["h3", "clh2"])
@@ -60,8 +60,8 @@ def test_the_built_in_triatomics_raise_no_alarm(inspect, system):
 def test_a_sound_molecule_passes_but_not_with_gradients_or_in_bohr(inspect, name):
     data = springs(name, 200)
     assert set(found(inspect(data))) <= {"repeats"}
-    assert "give --gradients" in str(inspect(replace(data, forces=-data.forces)))
-    in_bohr = replace(data, positions=data.positions / BOHR, forces=data.forces * BOHR)
+    assert "give --gradients" in str(inspect(data.with_targets(forces=-data.forces)))
+    in_bohr = replace(data, positions=data.positions / BOHR).with_targets(forces=data.forces * BOHR)
     assert "lengths" in found(inspect(in_bohr))
 
 
@@ -73,15 +73,17 @@ def test_a_sound_molecule_passes_but_not_with_gradients_or_in_bohr(inspect, name
         ({"forces": DATA.forces * 3}, "forces", "No usual unit"),
         ({"forces": DATA.forces * 0}, "forces", "Every force is zero"),
         ({"forces": DATA.forces * np.resize([1, -1], (300, 1, 1))}, "forces", "opposite sign"),
-        ({"energies": DATA.energies / HARTREE, "forces": None}, "energies", "total in hartree"),
-        ({"energies": DATA.energies * 23.06, "forces": None}, "energies", "far below"),
+        ({"energy": DATA.energies / HARTREE, "forces": None}, "energies", "total in hartree"),
+        ({"energy": DATA.energies * 23.06, "forces": None}, "energies", "far below"),
         ({"positions": DATA.positions * BOHR, "forces": None}, "lengths", "unit looks wrong"),
     ],
 )
 def test_what_would_spoil_the_whole_fit_stops_it_and_says_what_to_do(inspect, change, kind, advice):
+    targets = {key: x for key, x in change.items() if key != "positions"}
+    data = replace(DATA, positions=change.get("positions", DATA.positions)).with_targets(**targets)
     with pytest.raises(pesweep.PesweepError, match=f"a.xyz does not pass the audit:\n.*{advice}"):
-        inspect(replace(DATA, **change)).require()
-    assert inspect(replace(DATA, **change), despite=kind).passed
+        inspect(data).require()
+    assert inspect(data, despite=kind).passed
 
 
 def test_doubtful_frames_are_listed_and_stay_in(inspect):

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesweep.studies.surfaces.fitting import fit_potential
+from pesweep.fitting.fit import fit_potential
 from pesweep.training import levenberg
-from pesweep.training.budget import MOST_SPLIT, Budget
+from pesweep.training.budget import MAX_SPLIT, Budget
 from pesweep.training.checkpoints import Checkpoints, StoppedError
 from pesweep.training.jacobian_engine import JacobianEngine
 from pesweep.training.least_squares_engine import LevenbergEngine
@@ -54,8 +54,8 @@ def test_steps_that_a_stalled_member_leaves_go_to_further_ones(plateaus, expecte
 def test_members_keep_within_the_budget(steps, members, plateaus):
     assert turns(Budget(steps, members), plateaus) == [steps] * members
     taken = turns(Budget(steps, members, least_gain=0.2), plateaus)
-    assert members <= len(taken) <= MOST_SPLIT * members
-    assert steps / MOST_SPLIT <= min(taken) and max(taken) <= steps
+    assert members <= len(taken) <= MAX_SPLIT * members
+    assert steps / MAX_SPLIT <= min(taken) and max(taken) <= steps
     assert 0 <= steps * members - sum(taken) < min(taken)
 
 
@@ -74,7 +74,9 @@ def fitted(folder, data, settings, fit=FIT, stop=None):
 
 def noisy():
     data = springs()
-    return parts(replace(data, energies=data.energies + np.random.default_rng(1).normal(size=300)))
+    return parts(
+        data.with_targets(energy=data.energies + np.random.default_rng(1).normal(size=300))
+    )
 
 
 def test_noisy_labels_get_more_members_and_resume_to_the_same_bits(tmp_path):

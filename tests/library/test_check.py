@@ -9,20 +9,20 @@ import numpy as np
 import pytest
 
 import pesweep
+from pesweep.checks.asymptotes import find_asymptotes
+from pesweep.checks.holes import find_holes
+from pesweep.checks.report import Check
 from pesweep.data.geometry import cartesian
 from pesweep.data.pairs import Pairs
-from pesweep.deploy.check.asymptotes import find_asymptotes
-from pesweep.deploy.check.holes import find_holes
-from pesweep.deploy.check.report import Check
 from pesweep.files import RESOURCES
-from pesweep.models.potential import Potential
+from pesweep.potentials.fitted import FittedPotential
 
 KNOWN = json.loads((Path(__file__).parent / "check_values.json").read_text())
 H3 = RESOURCES / "h3/potential.npz"
 
 
 @dataclass(frozen=True)
-class Holed(Potential):
+class Holed(FittedPotential):
     """With a Gaussian well in the sorted distances."""
 
     centre: tuple = ()
@@ -37,7 +37,7 @@ class Holed(Potential):
 
 
 def holed(centre, depth, width=0.3):
-    sound = Potential.load(H3)
+    sound = FittedPotential.load(H3)
     return Holed(sound.members, sound.subtract, sound.domain, None, centre, depth, width)
 
 
@@ -59,7 +59,10 @@ def test_the_shipped_potentials_are_fit_for_dynamics(name, channels):
 
 @pytest.mark.parametrize("name", ["h3", "clh2"])
 def test_a_plain_scan_finds_no_hole_in_them_either(name):
-    potential, rng = Potential.load(RESOURCES / f"{name}/potential.npz"), np.random.default_rng(0)
+    potential, rng = (
+        FittedPotential.load(RESOURCES / f"{name}/potential.npz"),
+        np.random.default_rng(0),
+    )
     shortest = potential.domain.pair_range()[0]
     bonds = np.exp(rng.uniform(np.log(shortest[:2] / 2), np.log(25), (100_000, 2)))
     positions = cartesian(np.column_stack([bonds, rng.uniform(0, np.pi, len(bonds))]))
@@ -100,7 +103,7 @@ def test_a_hole_fails_the_check_and_is_written_without_a_label(tmp_path):
 
 
 def test_a_sloping_asymptote_is_found():
-    charged = replace(Potential.load(H3), subtract="coulomb")
+    charged = replace(FittedPotential.load(H3), subtract="coulomb")
     (found,) = find_asymptotes(charged, np.random.default_rng(0))
     expected = 2 * 27_211.4 * (1 / found.from_bohr - 1 / found.to_bohr)
     assert not found.flat

@@ -6,7 +6,6 @@ import pickle
 import signal
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import ase.io
@@ -34,10 +33,10 @@ from pesweep.cli import main
 from pesweep.cli.options import parser
 from pesweep.data.pairs import Pairs
 from pesweep.data.partition import partition
-from pesweep.deploy.calculator import OutsideRangeWarning
-from pesweep.deploy.surface import Surface
+from pesweep.exporting.calculator import OutsideRangeWarning
+from pesweep.exporting.surface import Surface
 from pesweep.files import read_arrays
-from pesweep.studies.surfaces.recipe import recipe_fit
+from pesweep.fitting.recipe import recipe_fit
 from pesweep.training import residuals
 from workspace import wait_for
 
@@ -111,7 +110,7 @@ def test_added_points_are_learnt_and_the_test_set_is_kept_through_a_refit(tmp_pa
 
 def test_an_interrupted_fit_goes_on_to_the_same_model(tmp_path, fitted):
     file, library = fitted.model.with_name("water.xyz"), Path(pesweep.__file__).parents[1]
-    code = "import pesweep.commands.fit_members as m; m.CHECKPOINT_SECONDS = 0\n"
+    code = "import pesweep.fitting.members as m; m.CHECKPOINT_SECONDS = 0\n"
     code += "import pesweep.__main__"
     words = [sys.executable, "-c", code, "fit", file, "--out=a.npz", "--iterations=9", "--cores=1"]
     environment = os.environ | {"PYTHONPATH": str(library)}
@@ -138,7 +137,7 @@ def test_failed_calculations_that_stay_in_do_not_spoil_a_fit(tmp_path):
 
 
 def test_a_fit_says_when_it_cannot_hold_every_frame(tmp_path, fitted, monkeypatch):
-    monkeypatch.setattr(residuals, "MOST_NUMBERS", 100 * 4 * 12)  # frames, rows and inputs
+    monkeypatch.setattr(residuals, "MAX_NUMBERS", 100 * 4 * 12)  # frames, rows and inputs
     options = {"iterations": 2, "members": 1, "refit": True}
     capped = pesweep.fit(fitted.model.with_name("water.xyz"), tmp_path / "a.npz", **options)
     assert capped.errors["train"]["frames"] == 100
@@ -146,7 +145,7 @@ def test_a_fit_says_when_it_cannot_hold_every_frame(tmp_path, fitted, monkeypatc
 
 
 def test_a_fit_stops_at_the_audit_and_replaces_nothing_but_a_model(tmp_path, capsys):
-    (file := tmp_path / "a.xyz").write_text(extended_xyz(replace(DATA, forces=-DATA.forces)))
+    (file := tmp_path / "a.xyz").write_text(extended_xyz(DATA.with_targets(forces=-DATA.forces)))
     assert "give --gradients" in command(capsys, "fit", file, "--out", tmp_path / "m.npz")[0]
     assert "not a model to replace" in command(capsys, "fit", file, "--gradients", "--out", file)[0]
     assert list(tmp_path.iterdir()) == [file]

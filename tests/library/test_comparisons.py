@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesweep.analysis.paired import Paired
-from pesweep.studies.surfaces.choice import chosen_fits
-from pesweep.studies.surfaces.comparisons import comparisons
-from pesweep.studies.surfaces.display import UNITS
-from pesweep.studies.surfaces.findings import findings
-from pesweep.studies.surfaces.fit import Fit
+from pesweep.campaign.paired import Paired
+from pesweep.campaign.surfaces.choice import chosen_fits
+from pesweep.campaign.surfaces.comparisons import comparisons
+from pesweep.campaign.surfaces.display import UNITS
+from pesweep.campaign.surfaces.grid import Fit
+from pesweep.studies.schnet.findings import findings
 
 
 def planted(partitions=5, three_blocks=0.5):

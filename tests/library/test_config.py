@@ -7,12 +7,12 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesweep.campaign.plan import Campaign
-from pesweep.config.axes import AXES
-from pesweep.config.campaign import Config, parse_config, read_config
-from pesweep.config.syntax import check_syntax
-from pesweep.config.systems import KINDS
+from pesweep.campaign.surfaces.axes import AXES
 from pesweep.errors import PesweepError
+from pesweep.pipeline.campaign import Campaign
+from pesweep.pipeline.config import Config, parse_config, read_config
+from pesweep.pipeline.syntax import check_syntax
+from pesweep.studies.schnet.config import KINDS
 
 ROOT = Path(__file__).parents[2]
 

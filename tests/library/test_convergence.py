@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from pesweep.config.h2plus import Convergence, CurveProtocol
 from pesweep.studies.h2plus import refining, training
+from pesweep.studies.h2plus.config import Convergence, CurveProtocol
 from pesweep.studies.h2plus.convergence import judge
 from pesweep.studies.h2plus.plan import Cell
 from pesweep.studies.h2plus.problem import initial_parameters, problem

@@ -10,17 +10,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesweep.config.published import H2CO, H3, ClH2, Ochco
-from pesweep.config.reading import Reading
-from pesweep.config.system import Region
-from pesweep.data import bkmp2, triatomic
+from pesweep.campaign.surfaces.systems import Region
 from pesweep.data.geometry import cartesian, relax_angle
 from pesweep.data.pairs import Pairs
 from pesweep.data.partition import partition
 from pesweep.data.reading.labelled import read_labelled
-from pesweep.data.sampling import draw
+from pesweep.data.reading.options import Reading
 from pesweep.errors import PesweepError
 from pesweep.files import RESOURCES
+from pesweep.learning.sampling import draw
+from pesweep.studies.schnet import bkmp2, triatomic
+from pesweep.studies.schnet.systems import H2CO, H3, ClH2, Ochco
 
 HERE = Path(__file__).parent
 CHECKS = json.loads((HERE / "check_values.json").read_text())

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pesweep.config.campaign import parse_config
+from pesweep.pipeline.config import parse_config
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "config/README.md", *ROOT.glob("docs/**/*.md")]

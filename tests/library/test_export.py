@@ -13,7 +13,7 @@ from ase import Atoms
 
 import pesweep
 from molecules import BOHR, HARTREE, KINDS, NUMBERS, morse_data, potential_of
-from pesweep.models.potential import Potential
+from pesweep.potentials.fitted import FittedPotential
 
 STRICT_C = ["gcc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2"]
 pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no gcc")
@@ -77,7 +77,7 @@ def test_a_wide_schnet_with_shifted_softplus_takes_its_room_from_the_heap(tmp_pa
         replace(morse_data(9), numbers=net.numbers, positions=positions, forces=None)
     )
     member = replace(small.members[0], architecture=net, weights=weights)
-    model = saved(tmp_path, Potential((member,), "coulomb", domain))
+    model = saved(tmp_path, FittedPotential((member,), "coulomb", domain))
     energies, slopes = batch(compiled(tmp_path, model).pes_batch, positions)
     expected = pesweep.load(model).predict(net.numbers, positions)
     assert "malloc" in (tmp_path / "pes.c").read_text()

@@ -4,9 +4,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from pesweep.config.published import Ochco
-from pesweep.data.fetch import fetch
+from pesweep.campaign.surfaces.fetch import fetch
 from pesweep.errors import PesweepError
+from pesweep.studies.schnet.systems import Ochco
 
 BODY = bytes(range(256)) * 100
 SHA256 = hashlib.sha256(BODY).hexdigest()

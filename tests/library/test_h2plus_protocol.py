@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from pesweep.config.h2plus import CurveProtocol, H2Plus
 from pesweep.studies.h2plus import curve
 from pesweep.studies.h2plus.autograd import held_out_rmse
+from pesweep.studies.h2plus.config import CurveProtocol, H2Plus
 from pesweep.studies.h2plus.plan import Cell
 from pesweep.studies.h2plus.problem import initial_parameters, problem, rates
 from pesweep.studies.h2plus.scores import rms

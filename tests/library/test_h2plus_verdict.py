@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesweep.attempts import Attempts
-from pesweep.campaign import jobs
-from pesweep.campaign.plan import Campaign
-from pesweep.config.campaign import parse_config
+from pesweep.campaign.attempts import Attempts
 from pesweep.files import read_json, write_json
+from pesweep.pipeline import jobs
+from pesweep.pipeline.campaign import Campaign
+from pesweep.pipeline.config import parse_config
 from pesweep.studies.h2plus import curve, gates, training, verdict, verify
 from pesweep.studies.h2plus.cells import make_cells, read_cells
 from pesweep.studies.h2plus.scores import Crossover, Scores

@@ -6,11 +6,11 @@ import signal
 import pytest
 from ase.calculators.morse import MorsePotential
 
-from pesweep.config.surfaces import Surfaces
-from pesweep.data import labelling
+from pesweep.campaign.surfaces.config import Surfaces
+from pesweep.campaign.surfaces.datasets import label_batch
+from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.data.dataset import Dataset
-from pesweep.studies.surfaces.datasets import label_batch
-from pesweep.studies.surfaces.plan import SurfacesPlan
+from pesweep.learning import labelling
 from pesweep.training.checkpoints import StoppedError
 
 POINTS = 20

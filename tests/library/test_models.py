@@ -13,13 +13,13 @@ from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
 from molecules import KINDS, NUMBERS, model_of, morse_data, potential_of
-from pesweep.config.surfaces import SurfaceProtocol
+from pesweep.campaign.surfaces.config import SurfaceProtocol
 from pesweep.data.pairs import Pairs
 from pesweep.errors import PesweepError
-from pesweep.models.domain import Domain
 from pesweep.models.pip.polynomials import orbits
-from pesweep.models.potential import Potential
-from pesweep.models.repulsion import repulsion
+from pesweep.potentials.domain import Domain
+from pesweep.potentials.fitted import FittedPotential
+from pesweep.potentials.repulsion import repulsion
 from pesweep.training.engine import Problem
 from pesweep.training.jacobian_engine import JacobianEngine
 from pesweep.training.least_squares_engine import DirectEngine, LevenbergEngine
@@ -41,7 +41,9 @@ def model(request):
 
 @pytest.mark.parametrize("subtract", ["none", "coulomb", "zbl"])
 def test_forces_are_the_slope_of_the_energy(model, subtract):
-    potential = Potential((replace(model, mean_ev=0.0),), subtract, Domain.of(morse_data()), 0.9)
+    potential = FittedPotential(
+        (replace(model, mean_ev=0.0),), subtract, Domain.of(morse_data()), 0.9
+    )
     position, nudges = 0.45 * morse_data().positions[:1], 1e-5 * np.eye(12).reshape(12, 4, 3)
     ahead, behind = (potential.predict(position + s * nudges, False)[0] for s in (1, -1))
     forces = potential.predict(position, True)[1].ravel()
@@ -100,7 +102,7 @@ def test_a_saved_mean_of_models_predicts_as_before(tmp_path):
     for kind in KINDS:
         members, positions = [model_of(kind, seed) for seed in range(3)], morse_data().positions
         potential_of(kind, 3, "zbl").save(tmp_path / "model.npz", {}, {})
-        loaded = Potential.load(tmp_path / "model.npz")
+        loaded = FittedPotential.load(tmp_path / "model.npz")
         each = [member.predictor(False)(positions)[0] for member in members]
         expected = np.mean(each, 0) + repulsion("zbl", NUMBERS, Pairs(positions).distances)[0]
         np.testing.assert_allclose(loaded.predict(positions, False)[0], expected, rtol=1e-15)
@@ -152,7 +154,7 @@ def test_there_are_as_many_polynomials_as_symmetry_allows(numbers, degree, count
 @pytest.mark.parametrize("ridge", [0.0, 1e-3])
 def test_the_linear_fit_is_numpys_least_squares(ridge):
     model, data = model_of("pip"), morse_data(700)
-    data = replace(data, energies=data.energies + np.random.default_rng(0).normal(0, 0.01, 700))
+    data = data.with_targets(energy=data.energies + np.random.default_rng(0).normal(0, 0.01, 700))
     engine = DirectEngine(Problem(model, data, inf, SurfaceProtocol(), ridge=ridge))
     engine.advance(0, 1)
     inputs = model.architecture.encode(Pairs(data.positions).distances).values

@@ -7,7 +7,6 @@ import lzma
 import pickle
 import re
 import zipfile
-from dataclasses import replace
 
 import ase.io
 import numpy as np
@@ -19,10 +18,10 @@ from hypothesis import strategies as st
 
 from molecules import BOHR, HARTREE, extended_xyz, water
 from pesweep import files
-from pesweep.config.reading import Reading
 from pesweep.data.pairs import Pairs
 from pesweep.data.reading import frames, opening
 from pesweep.data.reading.labelled import read_labelled
+from pesweep.data.reading.options import Reading
 from pesweep.errors import PesweepError
 
 DATA = water(12)
@@ -100,7 +99,7 @@ WITH_FORCES = {
     ),
     "gradient key": (
         "a.xyz",
-        extended_xyz(replace(DATA, forces=-DATA.forces), forces="gradients"),
+        extended_xyz(DATA.with_targets(forces=-DATA.forces), forces="gradients"),
         {},
     ),
     "free energy": (
@@ -299,11 +298,11 @@ def test_no_damage_causes_a_crash(tmp_path_factory, case, seed):
 @pytest.mark.parametrize("case", ["extended", "gzip", "zip", "sGDML"])
 def test_the_limits_hold_for_what_a_file_unpacks_to(tmp_path, monkeypatch, case):
     name, content, _ = WITH_FORCES[case]
-    monkeypatch.setattr(frames, "MOST_FRAMES", 11)
+    monkeypatch.setattr(frames, "MAX_FRAMES", 11)
     with pytest.raises(PesweepError, match="frames; the limit is 11"):
         read(tmp_path, name, content)
     for module in (files, opening):
-        monkeypatch.setattr(module, "MOST_BYTES", 2500)
+        monkeypatch.setattr(module, "MAX_BYTES", 2500)
     with pytest.raises(PesweepError, match="more than the limit"):
         read(tmp_path, name, content)
 

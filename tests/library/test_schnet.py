@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from pesweep.config.surfaces import SurfaceProtocol
-from pesweep.data.dataset import Dataset
+from pesweep.campaign.surfaces.config import SurfaceProtocol
+from pesweep.data.dataset import Dataset, named_targets
 from pesweep.files import under
 from pesweep.models.model import Model
 from pesweep.models.schnet.architecture import Architecture
@@ -48,7 +48,7 @@ def random_frames(numbers, count=64):
     rng, shape = np.random.default_rng(1), (count, len(numbers), 3)
     sizes = np.geomspace(0.4, 14, count)[:, None, None]  # from overlap to past the last Gaussian
     labels = rng.normal(-3111, 1, count), rng.normal(size=shape)
-    return Dataset(numbers, sizes * rng.normal(size=shape), *labels)
+    return Dataset(numbers, sizes * rng.normal(size=shape), named_targets(*labels))
 
 
 @pytest.fixture(params=CASES, ids=lambda case: "-".join(map(str, case)))

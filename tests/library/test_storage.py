@@ -12,15 +12,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pesweep import fingerprint
+from pesweep.campaign.tasks import Task
 from pesweep.errors import PesweepError
 from pesweep.files import atomic, read_json, write_arrays, write_json
-from pesweep.tasks import Task
 
 LIBRARY = Path(fingerprint.__file__).parents[1]
 TRAIN = """
 import logging, sys
 logging.basicConfig(level=logging.INFO)
-from pesweep.config.h2plus import CurveProtocol
+from pesweep.studies.h2plus.config import CurveProtocol
 from pesweep.studies.h2plus.plan import Cell
 from pesweep.studies.h2plus.training import train_cell
 print(train_cell(CurveProtocol(), Cell(1.0, 2.0, 11, 0, 500)))
@@ -105,7 +105,7 @@ def test_another_cpu_compiles_its_own_kernel_and_gets_the_same_bits(tmp_path):
 
 def test_a_fitting_job_imports_no_heavy_library():
     code = (
-        "import sys, pesweep.campaign.jobs, pesweep.studies.surfaces.making, "
+        "import sys, pesweep.pipeline.jobs, pesweep.campaign.surfaces.train_job, "
         "pesweep.training.kernel_engine, pesweep.studies.h2plus.training\n"
         "print({'torch', 'pandas', 'matplotlib'} & set(sys.modules))"
     )

@@ -10,11 +10,11 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesweep.config.surfaces import SurfaceProtocol
+from pesweep.campaign.surfaces.config import SurfaceProtocol
 from pesweep.data.pairs import from_distances
 from pesweep.files import read_arrays
-from pesweep.models.repulsion import repulsion
-from pesweep.studies.surfaces.fitting import fit_potential, split
+from pesweep.fitting.fit import fit_potential, split
+from pesweep.potentials.repulsion import repulsion
 from pesweep.training.checkpoints import Checkpoints, StoppedError
 from pesweep.training.jacobian_engine import JacobianEngine
 from pesweep.training.kernel_engine import KernelEngine
@@ -130,7 +130,7 @@ def test_a_subtracted_repulsion_is_put_back(tmp_path):
     energies, forces = from_distances(
         partial(repulsion, "coulomb", (1, 1, 1)), 3, data.positions, True
     )
-    walled = replace(data, energies=data.energies + energies, forces=data.forces + forces)
+    walled = data.with_targets(energy=data.energies + energies, forces=data.forces + forces)
     arguments = LevenbergEngine, Checkpoints(tmp_path, "a", 1e9), Progress("test")
     with_wall, _ = fit_potential(config(5), fit, parts(walled), *arguments)
     without, _ = fit_potential(config(5), replace(fit, subtract="none"), parts(data), *arguments)

@@ -13,8 +13,8 @@ import pytest
 
 from pesweep.data.dataset import Dataset
 from pesweep.data.partition import partition
-from pesweep.models.potential import Potential
 from pesweep.models.schnet.reference import TorchSchNet
+from pesweep.potentials.fitted import FittedPotential
 from workspace import FIT, ROOT, TABLES, Workspace
 
 CELL = "h2plus/cells/lambda=1/cutoff=1.50/seed=11/fold=0/steps=100.json"
@@ -56,9 +56,9 @@ def test_both_studies_with_conda_on_a_scratch_path_with_spaces_and_accents(tmp_p
     test = Dataset.load(space.results / "surfaces/h3/dataset.npz")[
         partition(15_782, 12_000, 2400, 0, 0).test
     ]
-    energies, forces = TorchSchNet(*Potential.load(space.folder / row["path"]).members).predict(
-        test.positions, True
-    )
+    energies, forces = TorchSchNet(
+        *FittedPotential.load(space.folder / row["path"]).members
+    ).predict(test.positions, True)
     errors = 1000 * (energies - test.energies)
     assert len(fits) == 9
     assert row["test_rmse_mev"] == pytest.approx(np.sqrt(np.mean(errors**2)))

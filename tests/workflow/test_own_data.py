@@ -1,7 +1,6 @@
 """Campaigns on a user's file, and on points that an ASE calculator labels."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,10 @@ from ase import Atoms
 from ase.calculators.morse import MorsePotential
 
 from molecules import BOHR, extended_xyz, water
-from pesweep.campaign.own_data import completed
-from pesweep.config.campaign import parse_config
+from pesweep.campaign.surfaces.own_data import completed
+from pesweep.campaign.surfaces.plan import TABLES
 from pesweep.data.dataset import Dataset
-from pesweep.studies.surfaces.plan import TABLES
+from pesweep.pipeline.config import parse_config
 
 NETWORK = {"model": "pipnn", "optimizer": "lm", "layers": 6, "iterations": 5}
 FLAKY = """
@@ -30,7 +29,7 @@ class Flaky(MorsePotential):
 
 def test_a_file_gets_every_axis_table_and_figure(space):
     data, file = water(200)[np.r_[0:200, 0:20]], space.folder / "my {points} $(true).xyz"
-    file.write_text(extended_xyz(replace(data, forces=-data.forces)))
+    file.write_text(extended_xyz(data.with_targets(forces=-data.forces)))
     system = {"file": file.name, "train": 0.7}
     grid = {"also": [{"model": "schnet", "optimizer": "adam"}], "partitions": 2, "check": True}
     space.configure(surfaces=NETWORK | grid | {"systems": {"NA": system}})

@@ -7,25 +7,25 @@ __version__ = "0.1.0"
 __all__ = ["PesweepError", "check", "export", "fit", "init", "inspect", "load", "predict"]
 
 if TYPE_CHECKING:
-    from pesweep.commands.checking import check
-    from pesweep.commands.exporting import export
-    from pesweep.commands.fitting import fit
-    from pesweep.commands.inspecting import inspect
-    from pesweep.commands.predicting import predict
-    from pesweep.commands.starting import init
-    from pesweep.deploy.surface import load
+    from pesweep.commands.check import check
+    from pesweep.commands.export import export
+    from pesweep.commands.fit import fit
+    from pesweep.commands.init import init
+    from pesweep.commands.inspect import inspect
+    from pesweep.commands.predict import predict
     from pesweep.errors import PesweepError
+    from pesweep.exporting.surface import load
 
 # Each is imported when it is first used, so that a job, or `--help`, pays for none of the others.
 _MODULES = {
     "PesweepError": "errors",
-    "check": "commands.checking",
-    "export": "commands.exporting",
-    "fit": "commands.fitting",
-    "init": "commands.starting",
-    "inspect": "commands.inspecting",
-    "load": "deploy.surface",
-    "predict": "commands.predicting",
+    "check": "commands.check",
+    "export": "commands.export",
+    "fit": "commands.fit",
+    "init": "commands.init",
+    "inspect": "commands.inspect",
+    "load": "exporting.surface",
+    "predict": "commands.predict",
 }
 
 

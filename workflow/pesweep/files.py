@@ -20,7 +20,7 @@ PACKAGE = Path(__file__).parent
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
 RESOURCES = SHIPPED / "resources"
 FORMAT = 1
-MOST_BYTES = 2**30
+MAX_BYTES = 2**30
 DAMAGE = ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error
 
 
@@ -30,13 +30,13 @@ class DamagedFileError(PesweepError):
 
 class TooLargeError(PesweepError):
     def __init__(self) -> None:
-        super().__init__(f"it holds more than the limit of {MOST_BYTES // 2**30} GiB, unpacked")
+        super().__init__(f"it holds more than the limit of {MAX_BYTES // 2**30} GiB, unpacked")
 
 
 def check_unpacked_size(archive: Path | IO[bytes]) -> None:
     """A zip file gives no more than its directory says, so this is quick and cannot be cheated."""
     with zipfile.ZipFile(archive) as opened:
-        if sum(member.file_size for member in opened.infolist()) > MOST_BYTES:
+        if sum(member.file_size for member in opened.infolist()) > MAX_BYTES:
             raise TooLargeError
 
 

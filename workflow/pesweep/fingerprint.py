@@ -12,7 +12,7 @@ from pesweep.files import PACKAGE
 
 # These carry values, bytes or messages, but compute no result: editing them retrains nothing.
 NOT_NUMERICAL = (
-    "pesweep.config",
+    "pesweep.settings",
     "pesweep.errors",
     "pesweep.files",
     "pesweep.fingerprint",

@@ -7,10 +7,10 @@ import uuid
 from platformdirs import user_cache_path
 from snakemake.settings.types import DeploymentMethod
 
-from pesweep.campaign.own_data import completed
-from pesweep.campaign.plan import Campaign
+from pesweep.campaign.surfaces.own_data import completed
+from pesweep.pipeline.campaign import Campaign
 from pesweep.campaign.status import record_command
-from pesweep.config.campaign import parse_config
+from pesweep.pipeline.config import parse_config
 from pesweep.files import write_text
 from pesweep.fingerprint import code_fingerprint
 
@@ -86,6 +86,6 @@ if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
 PREAMBLE = f"""set -euo pipefail
 export PYTHONPATH={shlex.quote(str(LIBRARY))} PYTHONNOUSERSITE=1
 export PESWEEP_CACHE={shlex.quote(KERNELS)}
-job() {{ exec {shlex.quote(PYTHON)} -m pesweep.campaign.jobs "$@" 2> "$2"; }}
+job() {{ exec {shlex.quote(PYTHON)} -m pesweep.pipeline.jobs "$@" 2> "$2"; }}
 """
 shell.prefix(PREAMBLE.replace("{", "{{").replace("}", "}}"))

@@ -37,7 +37,7 @@ rule label_h3:
         ENVS / "fortran.yaml"
     params:
         points=lambda w: surfaces.systems[w.system].source(),
-        code=code("data.bkmp2"),
+        code=code("studies.schnet.bkmp2"),
     shell:
         "job label_h3 {log:q} {output:q}"
 

@@ -3,7 +3,7 @@
 from functools import cache
 from math import ceil
 
-from pesweep.campaign import resources as needs
+from pesweep.campaign import needs
 
 
 def partition_of(rulename):

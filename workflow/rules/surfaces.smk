@@ -1,7 +1,7 @@
 # Surfaces: one job a fit, then scores, checks, tables and figures.
 
 from pesweep.files import RESOURCES
-from pesweep.studies.surfaces import plan as surfaces_files
+from pesweep.campaign.surfaces import plan as surfaces_files
 
 
 rule train_fit:
@@ -43,7 +43,7 @@ rule score_system:
         runtime=runtime(lambda w: needs.scoring_need(surfaces, w.system)),
         mem_mb=memory(lambda w: needs.scoring_need(surfaces, w.system)),
     params:
-        code=code("studies.surfaces.scoring"),
+        code=code("campaign.surfaces.scoring"),
     shell:
         "job score_system {log:q} {output:q}"
 
@@ -63,7 +63,7 @@ rule check_system:
         runtime=runtime(lambda w: needs.checking_need(surfaces, w.system)),
         mem_mb=memory(lambda w: needs.checking_need(surfaces, w.system)),
     params:
-        code=code("studies.surfaces.checks"),
+        code=code("campaign.surfaces.checks"),
     shell:
         "job check_system {log:q} {output:q}"
 
@@ -82,7 +82,7 @@ rule rescore_fits:
         runtime=runtime(lambda _: needs.RESCORING),
         mem_mb=memory(lambda _: needs.RESCORING),
     params:
-        code=code("studies.surfaces.rescoring"),
+        code=code("studies.schnet.rescoring"),
     shell:
         "job rescore_fits {log:q} {output:q}"
 
@@ -105,7 +105,7 @@ rule tabulate_surfaces:
     conda:
         ENVS / "core.yaml"
     params:
-        code=code("studies.surfaces.tables"),
+        code=code("campaign.surfaces.tables"),
     shell:
         "job tabulate_surfaces {log:q} {output:q}"
 
@@ -123,6 +123,6 @@ rule plot_surfaces:
     conda:
         ENVS / "core.yaml"
     params:
-        code=code("studies.surfaces.figures"),
+        code=code("campaign.surfaces.figures"),
     shell:
         "job plot_surfaces {log:q} {output:q}"

@@ -16,21 +16,21 @@ from markupsafe import Markup
 from PIL import Image
 
 from pesweep import __version__
-from pesweep.analysis.tables import Table
-from pesweep.attempts import Attempts
-from pesweep.campaign.plan import Campaign
+from pesweep.campaign.attempts import Attempts
 from pesweep.campaign.summary import (
     convergence_sentences,
     findings_count,
     picked_sentences,
     verdict_sentence,
 )
+from pesweep.campaign.surfaces import plan as surfaces
+from pesweep.campaign.table import Table
 from pesweep.files import read_json
+from pesweep.pipeline.campaign import Campaign
 from pesweep.studies.h2plus import plan as h2plus
-from pesweep.studies.surfaces import plan as surfaces
 
 MARKDOWN = MarkdownIt("js-default")  # tables on, and raw HTML off, so text stays text
-OPEN_ROWS, MOST_ROWS = 30, 2000
+OPEN_ROWS, MAX_ROWS = 30, 2000
 
 
 def _table(text: str, csv: str = "") -> dict[str, Any]:
@@ -40,7 +40,7 @@ def _table(text: str, csv: str = "") -> dict[str, Any]:
     return {
         "title": title.removeprefix("## "),
         "caption": Markup(MARKDOWN.renderInline(caption)),
-        "html": Markup(MARKDOWN.render("\n".join(lines[: MOST_ROWS + 2]))),
+        "html": Markup(MARKDOWN.render("\n".join(lines[: MAX_ROWS + 2]))),
         "rows": len(lines) - 2,
         "csv": csv,
     }
@@ -183,5 +183,5 @@ def render(campaign: Campaign, snakemake_version: str) -> str:
         ),
         times=_times(campaign),
         open_rows=OPEN_ROWS,
-        most_rows=MOST_ROWS,
+        most_rows=MAX_ROWS,
     )

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pesweep.attempts import Attempts
-from pesweep.campaign.plan import Campaign
+from pesweep.campaign.attempts import Attempts
+from pesweep.campaign.tasks import Task
 from pesweep.files import DamagedFileError, read_json, write_json
-from pesweep.tasks import Task
+from pesweep.pipeline.campaign import Campaign
 
 # Snakemake's options that say what a campaign is and where it runs, as against what to do now.
 KEPT_OPTIONS = {

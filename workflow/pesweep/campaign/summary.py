@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pesweep.campaign.plan import Campaign
+from pesweep.campaign.surfaces.display import UNITS
+from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.files import RESOURCES, read_json
+from pesweep.pipeline.campaign import Campaign
 from pesweep.studies.h2plus.plan import H2PlusPlan
-from pesweep.studies.surfaces.display import UNITS
-from pesweep.studies.surfaces.plan import SurfacesPlan
 
 
 def verdict_sentence(verdict: dict[str, Any]) -> str:

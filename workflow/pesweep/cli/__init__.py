@@ -14,9 +14,9 @@ from pesweep.errors import PesweepError
 
 
 def _look_into(command: str, names: list[str], directory: Path, everything: bool = False) -> None:
-    from pesweep.campaign.plan import Campaign
     from pesweep.campaign.status import status_lines
     from pesweep.campaign.summary import summary_lines
+    from pesweep.pipeline.campaign import Campaign
 
     found = sorted(path.parent.name for path in directory.glob("results/*/config.yaml"))
     if not found:

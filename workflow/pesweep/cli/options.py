@@ -3,7 +3,6 @@
 from argparse import (
     SUPPRESS,
     ArgumentParser,
-    ArgumentTypeError,
     BooleanOptionalAction,
     RawDescriptionHelpFormatter,
 )
@@ -12,18 +11,7 @@ from textwrap import fill
 from typing import Any
 
 from pesweep import __version__
-from pesweep.units import ENERGY_UNITS
-
-FORMATS = (
-    "extended or plain XYZ, ASE's .traj and .db, .npz of sGDML, MD17 or PhysNet, or a CSV of "
-    "distances; perhaps compressed"
-)
-
-
-def _whole_numbers(text: str) -> list[int]:
-    if not all(word.strip().isdecimal() for word in text.split(",")):
-        raise ArgumentTypeError(f"{text!r} should be whole numbers with commas between")
-    return [int(word) for word in text.split(",")]
+from pesweep.cli.reading import FORMATS, add_geometry_options, add_reading_options, whole_numbers
 
 
 def _command(commands: Any, name: str, summary: str, more: str, *examples: str) -> Any:
@@ -34,38 +22,6 @@ def _command(commands: Any, name: str, summary: str, more: str, *examples: str) 
         epilog="examples:" + "".join(f"\n  pesweep {name} {example}" for example in examples),
         formatter_class=RawDescriptionHelpFormatter,
         argument_default=SUPPRESS,  # the functions hold the defaults
-    )
-
-
-def _geometry_options(command: Any) -> Any:
-    add = command.add_argument_group("reading the file").add_argument
-    add("--length-unit", metavar="UNIT", help="angstrom or bohr")
-    add("--atoms", metavar="SYMBOLS", help="a CSV's atoms, in order: OHH")
-    return add
-
-
-def _reading_options(command: Any) -> None:
-    add = _geometry_options(command)
-    add("--energy-unit", metavar="UNIT", help=", ".join(ENERGY_UNITS))
-    add("--force-unit", metavar="UNIT", help="if not the energy's over the length's: hartree/bohr")
-    add("--energy-key", metavar="KEY", help="where the energies are, if that is not plain")
-    add("--forces-key", metavar="KEY", help="likewise for the forces")
-    add("--forces", action=BooleanOptionalAction, help="insist on forces, or ignore them")
-    add("--gradients", action="store_true", help="the force columns hold gradients")
-    add(
-        "--ceiling",
-        dest="ceiling_ev",
-        type=float,
-        metavar="EV",
-        help="drop frames that lie more than this many eV above the lowest",
-    )
-    add("--drop", type=_whole_numbers, metavar="I,J", help="drop these frames, counted from 0")
-    add("--group-by", metavar="KEY", help="keep frames that share this key in one part")
-    add(
-        "--despite",
-        action="append",
-        choices=["lengths", "energies", "forces"],
-        help="go on although the audit doubts these",
     )
 
 
@@ -81,7 +37,7 @@ def _add_data_commands(commands: Any) -> None:
     )
     command.add_argument("file", type=Path, metavar="FILE", help=FORMATS)
     command.add_argument("--json", action="store_true", help="print JSON, with every frame named")
-    _reading_options(command)
+    add_reading_options(command)
 
     command = _command(
         commands,
@@ -104,7 +60,7 @@ def _add_data_commands(commands: Any) -> None:
     )
     add(
         "--iterations",
-        type=_whole_numbers,
+        type=whole_numbers,
         metavar="N",
         help="train this many instead, which repeats exactly; N,M gives each member its own",
     )
@@ -119,7 +75,7 @@ def _add_data_commands(commands: Any) -> None:
     add("--members", type=int, metavar="N", help="fits to average (default: one a core, 2 to 8)")
     add("--cores", type=int, metavar="N", help="default: all")
     add("--seed", type=int, metavar="N", help="of the partition and starting weights (default: 0)")
-    _reading_options(command)
+    add_reading_options(command)
 
 
 def _add_model_commands(commands: Any) -> None:
@@ -135,7 +91,7 @@ def _add_model_commands(commands: Any) -> None:
     command.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help=".extxyz, .xyz, .npz or .csv"
     )
-    _geometry_options(command)
+    add_geometry_options(command)
 
     command = _command(
         commands,
@@ -180,7 +136,7 @@ def _add_campaign_commands(commands: Any) -> None:
         action=BooleanOptionalAction,
         help="run jobs in conda environments, or in this Python (default: conda, if found)",
     )
-    _reading_options(command)
+    add_reading_options(command)
 
     about = {
         "status": "list a campaign's done, failed and missing cells, and how to rerun each failure",

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from tabulate import tabulate
 
-from pesweep.analysis.figures import BLUE, COLOURS, DOTS, GREY, Plot, label_logarithmic, panels
+from pesweep.campaign.plots import BLUE, COLOURS, DOTS, GREY, Plot, label_logarithmic, panels
+from pesweep.campaign.surfaces.scoring import errors_mev
 from pesweep.data.audit.report import Audit
 from pesweep.data.dataset import Dataset
 from pesweep.data.partition import Partition
-from pesweep.models.potential import Potential
-from pesweep.studies.surfaces.scoring import errors_mev
+from pesweep.potentials.fitted import FittedPotential
 from pesweep.training.loop import History
 from pesweep.units import ANGSTROM_PER_BOHR
 
@@ -59,7 +59,7 @@ class Fitted:
         )
 
 
-def _errors(potential: Potential, data: Dataset) -> dict[str, float]:
+def _errors(potential: FittedPotential, data: Dataset) -> dict[str, float]:
     energy, force = errors_mev(potential, data)
     values = [np.sqrt(np.mean(energy**2)), abs(energy).mean(), abs(energy).max()]
     if force is not None:
@@ -67,7 +67,7 @@ def _errors(potential: Potential, data: Dataset) -> dict[str, float]:
     return dict(zip(HEADINGS, [len(data), *map(float, values)], strict=False))
 
 
-def _error_plot(potential: Potential, test: Dataset, lowest: float) -> Plot:
+def _error_plot(potential: FittedPotential, test: Dataset, lowest: float) -> Plot:
     energy, force = errors_mev(potential, test)
     shown = [(test.energies - lowest, energy, "energy above the lowest (eV)", "meV")]
     if force is not None and test.forces is not None:
@@ -97,7 +97,7 @@ def _learning_plot(histories: list[History]) -> Plot:
 def describe_fit(
     model: Path,
     audit: Audit,
-    potential: Potential,
+    potential: FittedPotential,
     histories: list[History],
     data: Dataset,
     frames: Partition,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pesweep.training.loop import History
 
-MOST_SPLIT = 4  # one member's budget serves at most this many that stall
+MAX_SPLIT = 4  # one member's budget serves at most this many that stall
 POOR = 3  # a member with this many times the loss of the others would worsen their mean
 
 
@@ -35,7 +35,7 @@ class Budget:
         return round(self.members - sum(map(self._used, histories)), 12)
 
     def _stalled(self, history: History) -> bool:
-        if self.least_gain is None or self._used(history) < 1 / MOST_SPLIT:
+        if self.least_gain is None or self._used(history) < 1 / MAX_SPLIT:
             return False
         now, earlier = (
             min((bulk_loss for step, *_, bulk_loss in history.curve if step <= last), default=inf)

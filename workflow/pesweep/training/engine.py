@@ -12,7 +12,7 @@ from pesweep.training.schedule import Schedule
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from pesweep.config.surfaces import SurfaceProtocol
+    from pesweep.campaign.surfaces.config import SurfaceProtocol
     from pesweep.data.dataset import Dataset, Floats
     from pesweep.data.pairs import Prediction
     from pesweep.models.model import Model, Weights

@@ -14,7 +14,7 @@ from pesweep.training.levenberg import Levenberg
 from pesweep.training.residuals import Residuals
 from pesweep.training.row_sample import RowSample
 
-MOST_PARAMETERS = 12_000  # the normal matrix and its factor then take 2.3 GB
+MAX_PARAMETERS = 12_000  # the normal matrix and its factor then take 2.3 GB
 FIRST_DAMPING, EASE = 1e-2, 1.4
 STATE = "parameters", "residuals", "damping", "iteration"
 
@@ -24,9 +24,9 @@ class LevenbergEngine(ParameterEngine):
 
     def __init__(self, problem: Problem) -> None:
         self.problem, start = problem, problem.start.parameters()
-        if len(start) > MOST_PARAMETERS:
+        if len(start) > MAX_PARAMETERS:
             raise PesweepError(
-                f"this model has {len(start):,} parameters; least squares takes {MOST_PARAMETERS:,}"
+                f"this model has {len(start):,} parameters; least squares takes {MAX_PARAMETERS:,}"
             )
         residuals = Residuals(problem.start, problem.train, problem.rho, problem.emphasis)
         sample, huber = self._sample(residuals, len(start)), problem.huber or inf

@@ -22,9 +22,9 @@ from pesweep.training.row_sample import RowSample
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
 PROBE = 0.1  # the share of a step over which its curvature is measured
-MOST_ACCELERATION = 0.75  # as a share of the step; beyond it the correction is not to be trusted
+MAX_ACCELERATION = 0.75  # as a share of the step; beyond it the correction is not to be trusted
 STIFFEN = 2
-LEAST_DAMPING, MOST_DAMPING = 1e-20, 1e10
+MIN_DAMPING, MAX_DAMPING = 1e-20, 1e10
 SKETCH, SKETCH_EVERY = 16, 10  # random directions that estimate the leverages, and how often
 
 
@@ -57,7 +57,7 @@ class Levenberg:
     @property
     def converged(self) -> bool:
         """Whether no step, however short, lowers the loss."""
-        return self.damping > MOST_DAMPING
+        return self.damping > MAX_DAMPING
 
     def loss(self, parameters: Floats, residuals: Floats, knee: float = inf) -> float:
         """Pseudo-Huber: r² well below the `knee`, and 2 · knee · |r| well above."""
@@ -89,7 +89,7 @@ class Levenberg:
         if self.sample and self.iteration % SKETCH_EVERY == 0:
             self.sample.favour(self._leverages(factor, influence, rng))
         self.parameters, self.residuals, self.iteration = step, residuals, self.iteration + 1
-        self.damping = max(self.damping / self.ease, LEAST_DAMPING)
+        self.damping = max(self.damping / self.ease, MIN_DAMPING)
 
     def _normal_matrix(self, weights: Floats) -> Floats:
         normal = np.zeros((len(self.parameters),) * 2, order="F")
@@ -118,7 +118,7 @@ class Levenberg:
             step, curvature = share * step, share**2 * curvature
         pulled = self.problem.pull_back(here, influence * curvature)
         bend = -cho_solve((factor, True), pulled, check_finite=False)
-        trusted = np.linalg.norm(bend) <= MOST_ACCELERATION * np.linalg.norm(step)
+        trusted = np.linalg.norm(bend) <= MAX_ACCELERATION * np.linalg.norm(step)
         return here + step + bend / 2 if trusted else None
 
     def _leverages(self, factor: Floats, influence: Floats, rng: np.random.Generator) -> Floats:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pesweep.training.levenberg import Rows
 
 BLOCK_NUMBERS = 2**20  # in one block of the Jacobian: 8 MB, so that it stays in the cache
-MOST_NUMBERS = 2**27  # in the model's inputs and their slopes, which are kept: 1 GiB
+MAX_NUMBERS = 2**27  # in the model's inputs and their slopes, which are kept: 1 GiB
 
 
 def _sizes(model: Model, forces: bool) -> tuple[int, int]:
@@ -32,7 +32,7 @@ def _sizes(model: Model, forces: bool) -> tuple[int, int]:
 
 def most_frames(model: Model, forces: bool) -> int:
     motions, inputs = _sizes(model, forces)
-    return MOST_NUMBERS // ((1 + motions) * inputs)
+    return MAX_NUMBERS // ((1 + motions) * inputs)
 
 
 class Residuals:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 if TYPE_CHECKING:
-    from pesweep.config.surfaces import SurfaceProtocol
+    from pesweep.campaign.surfaces.config import SurfaceProtocol
 
 
 class Schedule:

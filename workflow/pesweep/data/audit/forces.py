@@ -11,11 +11,11 @@ from itertools import product
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from pesweep.config.reading import Reading
 from pesweep.data.audit.finding import Finding
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.data.pairs import Pairs
 from pesweep.data.reading.frames import option
+from pesweep.data.reading.options import Reading
 from pesweep.data.repeats import SAME_BOHR
 from pesweep.units import ENERGY_UNITS, LENGTH_UNITS, ev_per_bohr
 

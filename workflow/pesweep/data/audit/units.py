@@ -4,24 +4,24 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pesweep.config.reading import Reading
 from pesweep.data.audit.finding import Finding
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.data.elements import bond_lengths
 from pesweep.data.reading.frames import option
+from pesweep.data.reading.options import Reading
 from pesweep.units import EV_PER_HARTREE
 
-FEWEST_FRAMES = 20  # fewer need not include a bond near its rest
+MIN_FRAMES = 20  # fewer need not include a bond near its rest
 FIRM = 1, 6, 7, 8, 9, 16, 17  # their bonds cost much to compress
 # The tightest bond of low-lying frames, over its usual length, is between these. Bohr taken for
 # ångström multiplies it by 1.89.
 TIGHTEST, LOOSEST = 0.58, 1.45
-MOST_EV_PER_ATOM = 3.0  # the median energy above the lowest
-LEAST_STIFFNESS_EV = 3.0  # times the square of the share by which a bond is compressed
+MAX_EV_PER_ATOM = 3.0  # the median energy above the lowest
+MIN_STIFFNESS_EV = 3.0  # times the square of the share by which a bond is compressed
 
 
 def check_units(data: Dataset, distances: Floats, used: Reading) -> Iterator[Finding]:
-    if len(data) < FEWEST_FRAMES:
+    if len(data) < MIN_FRAMES:
         return
     above = data.energies - data.energies.min()
     low = above <= np.quantile(above, 0.02)
@@ -54,9 +54,9 @@ def _odd_energies(data: Dataset, above: Floats, compression: float) -> str | Non
             f"its energies are near {typical:.5g} eV, far below the "
             f"{total * EV_PER_HARTREE:.3g} eV of all the molecule's electrons"
         )
-    if (middle := np.median(data.energies) - lowest) > MOST_EV_PER_ATOM * max(3, len(data.numbers)):
+    if (middle := np.median(data.energies) - lowest) > MAX_EV_PER_ATOM * max(3, len(data.numbers)):
         return f"half its frames are more than {middle:.3g} eV above the lowest"
-    if set(data.numbers) <= set(FIRM) and above.max() < LEAST_STIFFNESS_EV * compression**2:
+    if set(data.numbers) <= set(FIRM) and above.max() < MIN_STIFFNESS_EV * compression**2:
         return (
             f"a bond is compressed by {compression:.0%}, and yet all energies are within "
             f"{above.max():.2g} eV"

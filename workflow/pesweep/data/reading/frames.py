@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from pesweep.config.reading import MOST_ATOMS
 from pesweep.data.dataset import Floats, Ints
 from pesweep.data.elements import formula
+from pesweep.data.reading.options import MAX_ATOMS
 from pesweep.errors import PesweepError
 
-MOST_FRAMES = 1_000_000
+MAX_FRAMES = 1_000_000
 FORTRAN_AND_TYPESET = str.maketrans("Dd−", "ee-")
 
 
@@ -61,10 +61,10 @@ def periodic(where: str) -> DataError:
 
 
 def check_size(frames: int, atoms: int) -> None:
-    if not 2 <= atoms <= MOST_ATOMS:
-        raise DataError(f"frame 0 has {atoms:,} atom(s); a molecule may have 2 to {MOST_ATOMS}")
-    if frames > MOST_FRAMES:
-        raise DataError(f"it has about {frames:,} frames; the limit is {MOST_FRAMES:,}")
+    if not 2 <= atoms <= MAX_ATOMS:
+        raise DataError(f"frame 0 has {atoms:,} atom(s); a molecule may have 2 to {MAX_ATOMS}")
+    if frames > MAX_FRAMES:
+        raise DataError(f"it has about {frames:,} frames; the limit is {MAX_FRAMES:,}")
 
 
 def number(value: Any) -> float:

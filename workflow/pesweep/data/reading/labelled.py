@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pesweep.config.reading import Reading, atomic_numbers
-from pesweep.data.dataset import Dataset, Floats, Ints
+from pesweep.data.dataset import Dataset, Floats, Ints, named_targets
 from pesweep.data.elements import formula
 from pesweep.data.reading import keys
 from pesweep.data.reading.frames import DataError, Frames, number, option
 from pesweep.data.reading.opening import naming, read_frames
+from pesweep.data.reading.options import Reading, atomic_numbers
 from pesweep.data.reading.xyz import UNNAMED
 from pesweep.data.symmetry import matching_order
 from pesweep.units import ENERGY_UNITS, ev_per_bohr
@@ -44,7 +44,12 @@ def read_labelled(path: Path, reading: Reading) -> Labelled:
         order = matching_order(frames.numbers[kept], tuple(numbers))[..., None]
         positions = np.take_along_axis(frames.positions[kept], order, 1)
         forces = forces if forces is None else np.take_along_axis(forces, order, 1)
-        data = Dataset(tuple(numbers), positions, energies, forces, _groups(frames, reading, kept))
+        data = Dataset(
+            tuple(numbers),
+            positions,
+            named_targets(energies, forces),
+            _groups(frames, reading, kept),
+        )
     dropped = {"by_request": len(reading.drop), "energy": int((~low).sum())}
     used = reading.model_copy(update={"length_unit": frames.length_unit})
     return Labelled(path, frames.format, data, kept, {k: n for k, n in dropped.items() if n}, used)

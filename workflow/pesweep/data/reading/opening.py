@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from pesweep.config.reading import Reading, atomic_numbers
 from pesweep.data.reading.frames import DataError, Frames, mixed, option
+from pesweep.data.reading.options import Reading, atomic_numbers
 from pesweep.errors import PesweepError
-from pesweep.files import MOST_BYTES, TooLargeError, check_unpacked_size
+from pesweep.files import MAX_BYTES, TooLargeError, check_unpacked_size
 from pesweep.units import LENGTH_UNITS
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -40,7 +40,7 @@ def naming(path: Path) -> Iterator[None]:
 def _unpack(path: Path) -> tuple[bytes, str]:
     """The content, and the suffix that it had before it was compressed."""
     suffix = path.suffix.lower()
-    if path.stat().st_size > MOST_BYTES:
+    if path.stat().st_size > MAX_BYTES:
         raise TooLargeError
     if suffix == ".zip":
         check_unpacked_size(path)
@@ -52,7 +52,7 @@ def _unpack(path: Path) -> tuple[bytes, str]:
     if suffix not in OPENERS:
         return path.read_bytes(), suffix
     with OPENERS[suffix](path) as file:
-        if len(content := file.read(MOST_BYTES + 1)) > MOST_BYTES:
+        if len(content := file.read(MAX_BYTES + 1)) > MAX_BYTES:
             raise TooLargeError
     return content, PurePath(path.stem).suffix.lower()
 

@@ -1,3 +1,3 @@
 """A network, or a linear fit, on permutationally invariant polynomials (PIPs)."""
 
-MOST_INPUTS = 150  # of a network: the leading principal components of its polynomials
+MAX_INPUTS = 150  # of a network: the leading principal components of its polynomials

@@ -12,18 +12,18 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from pesweep.data.pairs import Pairs
-from pesweep.models.pip import MOST_INPUTS
+from pesweep.models.pip import MAX_INPUTS
 from pesweep.models.pip.polynomials import Polynomials, orbits
 
 if TYPE_CHECKING:
-    from pesweep.config.surfaces import SurfaceProtocol
+    from pesweep.campaign.surfaces.config import SurfaceProtocol
+    from pesweep.campaign.surfaces.grid import Fit
     from pesweep.data.dataset import Dataset, Floats
     from pesweep.models.model import Weights
-    from pesweep.studies.surfaces.fit import Fit
 
 SAMPLE = 4000  # frames are in random order, and this many fix a polynomial's scale well enough
 INPUTS_PER_PAIR = 7
-LEAST_VARIANCE = 1e-3  # added to each component's, so that the faintest are not blown up
+MIN_VARIANCE = 1e-3  # added to each component's, so that the faintest are not blown up
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Architecture:
         values = Polynomials(-powers / fit.decay_bohr, average, 0.0, distances).values
         centres, spreads = values.mean(0), np.where(values.std(0) > 1e-14, values.std(0), 1.0)
         layers = tuple(map(int, fit.layers.split("x"))) if fit.layers else ()
-        inputs = min(MOST_INPUTS, INPUTS_PER_PAIR * distances.shape[1])
+        inputs = min(MAX_INPUTS, INPUTS_PER_PAIR * distances.shape[1])
         mixing = _mixing((values - centres) / spreads, inputs) if layers else np.empty(0)
         constants = (tuple(x.ravel().tolist()) for x in (centres, spreads, mixing))
         return cls(data.numbers, fit.degree, fit.decay_bohr, layers, *constants)
@@ -88,5 +88,5 @@ def _mixing(standardised: Floats, count: int) -> Floats:
     would make it rough along directions in which the data hardly vary, so this goes half way.
     """
     _, singular, axes = np.linalg.svd(standardised, full_matrices=False)
-    variances = singular[:count] ** 2 / len(standardised) + LEAST_VARIANCE
+    variances = singular[:count] ** 2 / len(standardised) + MIN_VARIANCE
     return axes[:count].T / variances**0.25 / np.sqrt(np.sqrt(variances).mean())

@@ -12,10 +12,10 @@ import numpy as np
 from pesweep.models.predictor import Distances
 
 if TYPE_CHECKING:
-    from pesweep.config.surfaces import SurfaceProtocol
+    from pesweep.campaign.surfaces.config import SurfaceProtocol
+    from pesweep.campaign.surfaces.grid import Fit
     from pesweep.data.dataset import Dataset, Floats
     from pesweep.models.model import Weights
-    from pesweep.studies.surfaces.fit import Fit
 
 # The square layers of a block: the filter network's second, then the three that act on atoms.
 BLOCK_LAYERS = ("filter", "project", "mix", "update")

@@ -12,7 +12,7 @@ from torch import Tensor
 from pesweep.studies.h2plus.problem import SCHEMES, initial_parameters, problem, rates
 
 if TYPE_CHECKING:
-    from pesweep.config.h2plus import CurveProtocol
+    from pesweep.studies.h2plus.config import CurveProtocol
     from pesweep.studies.h2plus.plan import Cell
 
 

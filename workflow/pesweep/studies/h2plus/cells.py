@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
-from pesweep.attempts import Attempts
+from pesweep.campaign.attempts import Attempts
 from pesweep.errors import PesweepError
 from pesweep.files import json_text, read_json, write_text
 from pesweep.studies.h2plus.plan import TRAINERS, Cell, H2PlusPlan

@@ -7,9 +7,9 @@ from typing import Any
 
 import pandas as pd
 
-from pesweep.analysis.tables import Table
-from pesweep.config.h2plus import Convergence, H2Plus
+from pesweep.campaign.table import Table
 from pesweep.studies.h2plus.cells import Records
+from pesweep.studies.h2plus.config import Convergence, H2Plus
 from pesweep.studies.h2plus.scores import Crossover, Scores
 
 NOT_CONVERGED, ROUNDING = "not converged", "rounding"

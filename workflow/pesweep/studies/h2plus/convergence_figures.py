@@ -11,8 +11,8 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 
-from pesweep.analysis.figures import COLOURS, MARKERS, Plot, panels, shared_legend
-from pesweep.analysis.tables import read_csv
+from pesweep.campaign.plots import COLOURS, MARKERS, Plot, panels, shared_legend
+from pesweep.campaign.table import read_csv
 from pesweep.studies.h2plus.figures import RATIO_LABEL
 
 DEPTH_LABELS = {"adam": "Adam steps", "lm": "LM iterations"}

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
-from pesweep.analysis.figures import (
+from pesweep.campaign.plots import (
     BLUE,
     GREY,
     ORANGE,
@@ -17,8 +17,8 @@ from pesweep.analysis.figures import (
     panels,
     shared_legend,
 )
-from pesweep.analysis.tables import read_csv
-from pesweep.config.h2plus import H2Plus
+from pesweep.campaign.table import read_csv
+from pesweep.studies.h2plus.config import H2Plus
 
 RATIO_LABEL = r"RMSE$_\mathrm{A}$ / RMSE$_\mathrm{B}$"
 

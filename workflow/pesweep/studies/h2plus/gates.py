@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from pesweep.attempts import Attempts
-from pesweep.config.h2plus import H2Plus
+from pesweep.campaign.attempts import Attempts
 from pesweep.errors import PesweepError
 from pesweep.files import read_json
 from pesweep.models.curve_network import read_parameters
 from pesweep.studies.h2plus import curve, training
 from pesweep.studies.h2plus.cells import Records, cell_text
+from pesweep.studies.h2plus.config import H2Plus
 from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
 from pesweep.studies.h2plus.problem import SCHEMES, initial_parameters, problem
 from pesweep.studies.h2plus.scores import Scores, rms

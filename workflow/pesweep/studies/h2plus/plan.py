@@ -6,11 +6,11 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pesweep.config.h2plus import H2Plus
+from pesweep.campaign.tasks import Task, axes_path, number_label
 from pesweep.errors import PesweepError
 from pesweep.files import read_json
 from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint
-from pesweep.tasks import Task, axes_path, number_label
+from pesweep.studies.h2plus.config import H2Plus
 
 AXES = ("lambda", "cutoff", "seed", "fold")
 COLUMNS = ("lambda", "cutoff_bohr", "seed", "fold", "steps", "optimizer")

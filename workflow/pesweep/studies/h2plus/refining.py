@@ -13,7 +13,7 @@ from pesweep.studies.h2plus.training import Trained, both_schemes
 from pesweep.training.levenberg import Levenberg, Rows
 
 if TYPE_CHECKING:
-    from pesweep.config.h2plus import CurveProtocol
+    from pesweep.studies.h2plus.config import CurveProtocol
     from pesweep.studies.h2plus.plan import Cell
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from math import fsum, inf, log, sqrt
 
-from pesweep.analysis.paired import Paired
-from pesweep.config.h2plus import H2Plus
+from pesweep.campaign.paired import Paired
 from pesweep.studies.h2plus.cells import Records
+from pesweep.studies.h2plus.config import H2Plus
 from pesweep.studies.h2plus.problem import SCHEMES
 from pesweep.units import CM_PER_HARTREE
 

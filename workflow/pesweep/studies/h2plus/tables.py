@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from pesweep.analysis.paired import Paired
-from pesweep.analysis.tables import Table, read_csv
+from pesweep.campaign.paired import Paired
+from pesweep.campaign.table import Table, read_csv
 from pesweep.files import RESOURCES
 from pesweep.studies.h2plus.cells import Records
 from pesweep.studies.h2plus.scores import Curve, Scores

@@ -22,7 +22,7 @@ from pesweep.studies.h2plus.problem import (
 from pesweep.training.adam import adam_update, keep_weights, new_optimizer
 
 if TYPE_CHECKING:
-    from pesweep.config.h2plus import CurveProtocol
+    from pesweep.studies.h2plus.config import CurveProtocol
     from pesweep.studies.h2plus.plan import Cell
 
 

@@ -7,11 +7,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from pesweep.attempts import Attempts
-from pesweep.config.h2plus import Hypothesis
+from pesweep.campaign.attempts import Attempts
 from pesweep.files import atomic, json_text
 from pesweep.studies.h2plus import gates
 from pesweep.studies.h2plus.cells import read_cells
+from pesweep.studies.h2plus.config import Hypothesis
 from pesweep.studies.h2plus.plan import H2PlusPlan
 from pesweep.studies.h2plus.scores import Crossover, Scores
 

@@ -1,0 +1,49 @@
+"""Compare two ways of fitting by their errors on the same seeds or partitions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import median
+from typing import Any, Self
+
+# With fewer pairs, agreement says next to nothing: two agree by chance half the time.
+MIN_PAIRS = 3
+
+
+@dataclass(frozen=True)
+class Paired:
+    """The ratios of the first way's error to the second's. Above 1, the second is better."""
+
+    ratios: tuple[float, ...]
+
+    @classmethod
+    def of(cls, first: Mapping[Any, float], second: Mapping[Any, float]) -> Self:
+        return cls(tuple(first[pair] / second[pair] for pair in first))
+
+    @property
+    def median(self) -> float:
+        return median(self.ratios)
+
+    @property
+    def second_wins(self) -> bool:
+        return self.median > 1
+
+    @property
+    def agreeing(self) -> int:
+        """How many pairs lie on the median's side of parity."""
+        return sum((ratio > 1) == self.second_wins for ratio in self.ratios)
+
+    def same_side(self, other: "Paired") -> bool:
+        return self.second_wins == other.second_wins
+
+    def resolved(self, at_half_budget: "Paired") -> bool:
+        """Whether every pair agrees, and a shorter training gave the same order."""
+        unanimous = self.agreeing == len(self.ratios) >= MIN_PAIRS and 1 not in self.ratios
+        return unanimous and self.same_side(at_half_budget)
+
+    def columns(self) -> dict[str, float]:
+        return {
+            "ratio": self.median,
+            "ratio_low": min(self.ratios),
+            "ratio_high": max(self.ratios),
+            "agreeing": self.agreeing,
+        }

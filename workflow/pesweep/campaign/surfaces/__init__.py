@@ -1,0 +1,1 @@
+"""A grid of fits to several systems: its plan, jobs, tables and figures."""

@@ -1,0 +1,39 @@
+"""Bring a data file into a campaign, from its address or a local copy, and check its hash."""
+
+from __future__ import annotations
+
+import shutil
+from http.client import HTTPException
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.request import urlopen
+
+from pesweep.errors import PesweepError
+from pesweep.files import atomic
+from pesweep.fingerprint import file_sha256
+
+if TYPE_CHECKING:
+    from pesweep.studies.schnet.systems import Archive
+
+TIMEOUT_SECONDS = 60
+
+
+def fetch(name: str, system: Archive, target: Path) -> None:
+    key, origin = f"surfaces.systems.{name}", system.local_copy or system.url
+    with atomic(target) as temporary:
+        try:
+            if system.local_copy:
+                shutil.copyfile(Path(system.local_copy).expanduser(), temporary)
+            else:
+                with urlopen(system.url, timeout=TIMEOUT_SECONDS) as response:
+                    temporary.write_bytes(response.read())  # this read notices a short body
+        except (OSError, HTTPException) as error:
+            raise PesweepError(
+                f"Cannot fetch {origin}: {error}. Download {system.url} where there is a "
+                f"network, and give its path as {key}.local_copy."
+            ) from error
+        if (found := file_sha256(temporary)) != system.sha256:
+            raise PesweepError(
+                f"{origin} has sha256 {found}, but {key}.sha256 is {system.sha256}. "
+                "It is damaged, or another file."
+            )

@@ -1,0 +1,49 @@
+"""The options that say how to read a data file."""
+
+from argparse import ArgumentTypeError, BooleanOptionalAction
+from typing import Any
+
+from pesweep.units import ENERGY_UNITS
+
+FORMATS = (
+    "extended or plain XYZ, ASE's .traj and .db, .npz of sGDML, MD17 or PhysNet, or a CSV of "
+    "distances; perhaps compressed"
+)
+
+
+def whole_numbers(text: str) -> list[int]:
+    if not all(word.strip().isdecimal() for word in text.split(",")):
+        raise ArgumentTypeError(f"{text!r} should be whole numbers with commas between")
+    return [int(word) for word in text.split(",")]
+
+
+def add_geometry_options(command: Any) -> Any:
+    add = command.add_argument_group("reading the file").add_argument
+    add("--length-unit", metavar="UNIT", help="angstrom or bohr")
+    add("--atoms", metavar="SYMBOLS", help="a CSV's atoms, in order: OHH")
+    return add
+
+
+def add_reading_options(command: Any) -> None:
+    add = add_geometry_options(command)
+    add("--energy-unit", metavar="UNIT", help=", ".join(ENERGY_UNITS))
+    add("--force-unit", metavar="UNIT", help="if not the energy's over the length's: hartree/bohr")
+    add("--energy-key", metavar="KEY", help="where the energies are, if that is not plain")
+    add("--forces-key", metavar="KEY", help="likewise for the forces")
+    add("--forces", action=BooleanOptionalAction, help="insist on forces, or ignore them")
+    add("--gradients", action="store_true", help="the force columns hold gradients")
+    add(
+        "--ceiling",
+        dest="ceiling_ev",
+        type=float,
+        metavar="EV",
+        help="drop frames that lie more than this many eV above the lowest",
+    )
+    add("--drop", type=whole_numbers, metavar="I,J", help="drop these frames, counted from 0")
+    add("--group-by", metavar="KEY", help="keep frames that share this key in one part")
+    add(
+        "--despite",
+        action="append",
+        choices=["lengths", "energies", "forces"],
+        help="go on although the audit doubts these",
+    )

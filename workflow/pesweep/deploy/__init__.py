@@ -1,1 +1,0 @@
-"""A fitted surface in use: from Python and ASE, exported, and checked for dynamics."""

@@ -1,0 +1,1 @@
+"""Choosing geometries, and labelling them with a calculator."""

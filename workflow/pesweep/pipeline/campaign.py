@@ -1,0 +1,95 @@
+"""A config, and the folder of results that belongs to it."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from pesweep.campaign.surfaces.plan import SurfacesPlan
+from pesweep.errors import PesweepError
+from pesweep.files import DamagedFileError, json_text, read_json, write_text
+from pesweep.pipeline.config import Config, parse_config, read_config
+from pesweep.studies.h2plus.plan import H2PlusPlan
+
+RESULTS = Path("results")
+DERIVED = (
+    "tables/*.csv",
+    "tables/*.md",
+    "figures/*.png",
+    "figures/*.pdf",
+    "*/scores/*",
+    "*/check/*",
+    "audit_ends.json",
+    "verdict.json",
+    "rescore.json",
+)
+
+
+class Campaign:
+    def __init__(self, config: Config) -> None:
+        self.config, self.folder = config, RESULTS / config.name
+        self.config_path = self.folder / "config.yaml"
+        self.report_path = self.folder / "report.html"
+        self.studies: dict[str, H2PlusPlan | SurfacesPlan] = {}
+        if config.h2plus:
+            self.h2plus = self.studies["h2plus"] = H2PlusPlan(config.h2plus, self.folder / "h2plus")
+        if config.surfaces:
+            self.surfaces = SurfacesPlan(config.surfaces, self.folder / "surfaces")
+            self.studies["surfaces"] = self.surfaces
+
+    @classmethod
+    def stored(cls, name: str) -> Self:
+        """The campaign as it was last run."""
+        path = RESULTS / name / "config.yaml"
+        if not path.is_file():
+            raise PesweepError(f"No campaign named {name} has run here: there is no {path}")
+        return cls(read_config(path))
+
+    def rescores(self) -> bool:
+        """Whether SchNetPack, and so its environment, is needed to check the chosen fits."""
+        return self.config.torch_checks and self.surfaces.has_schnet()
+
+    def plan_text(self, study: str, origin: str) -> str:
+        """All that a study's tables rest on, and which config it is from."""
+        plan = self.studies[study]
+        rests_on = {"torch_checks": self.config.torch_checks, "sources": plan.sources()}
+        return json_text({"origin": origin, **rests_on, "config": plan.config.model_dump()})
+
+    def plan_is_current(self, study: str, origin: str) -> bool:
+        return _holds(self.studies[study].folder / "plan.json", self.plan_text(study, origin))
+
+    def config_is_current(self) -> bool:
+        return _holds(self.config_path, self.config.to_yaml())
+
+    def record(self, origin: str) -> None:
+        """Write down what is about to run, and withdraw what was built on anything else."""
+        changed = [study for study in self.studies if not self.plan_is_current(study, origin)]
+        if changed or not self.config_is_current():
+            self.report_path.unlink(missing_ok=True)
+            write_text(self.config_path, self.config.to_yaml())
+        for study in changed:
+            folder = self.studies[study].folder
+            for path in [path for pattern in DERIVED for path in folder.glob(pattern)]:
+                path.unlink()
+            write_text(folder / "plan.json", self.plan_text(study, origin))
+
+    def check_owner(self, origin: str) -> None:
+        """Refuse to replace what another config made under this name. Adding to it is fine."""
+        for study, plan in self.studies.items():
+            earlier: dict[str, Any] = {"origin": origin}
+            with suppress(FileNotFoundError, DamagedFileError):
+                earlier = read_json(plan.folder / "plan.json")
+            if earlier["origin"] == origin:
+                continue
+            theirs = Campaign(
+                parse_config({study: earlier["config"]}, str(plan.folder / "plan.json"))
+            )
+            if not theirs.studies[study].settings() <= plan.settings():
+                raise PesweepError(
+                    f"{plan.folder} holds the results of {earlier['origin']}, which {origin} "
+                    "would replace. Give this config a `name` of its own. To replace them on "
+                    f"purpose, delete {plan.folder / 'plan.json'}."
+                )
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes() == text.encode()

@@ -1,0 +1,146 @@
+"""Settings of the H2+ study. The defaults are the published protocol."""
+
+from math import floor, log
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from pesweep.settings import (
+    Adam,
+    Ascending,
+    Axis,
+    Count,
+    Index,
+    NonNegative,
+    Nullable,
+    Positive,
+    Several,
+    Strict,
+    Values,
+)
+
+MAX_CELLS = 100_000
+
+
+class CurveProtocol(Strict):
+    """All that a cell's result depends on, besides its own axes."""
+
+    shortest_bohr: Positive = 0.15
+    longest_bohr: Positive = 20.0
+    points: Annotated[Several, Field(le=100_000)] = 401
+    folds: Several = 5
+    fold_seed: Index = 70220
+    units: Annotated[Count, Field(le=256)] = 15
+    first_rate: Positive = 1e-3
+    last_rate: NonNegative = 1e-5
+    adam: Adam = Adam()
+
+    @model_validator(mode="after")
+    def _check_range(self) -> Self:
+        if self.longest_bohr <= self.shortest_bohr:
+            raise ValueError("longest_bohr should be above shortest_bohr")
+        return self
+
+    def points_from(self, cutoff: float) -> int:
+        share = log(self.longest_bohr / cutoff) / log(self.longest_bohr / self.shortest_bohr)
+        return max(0, min(self.points, floor(share * (self.points - 1)) + 1))
+
+
+class Controls(Strict):
+    lambdas: Values[NonNegative] = (0.0, 1.0)
+    cutoffs: Values[Positive] = (0.25, 0.40, 0.70)
+
+
+class Audit(Strict):
+    lambdas: Values[NonNegative] = (0.0, 1.0, 100.0)
+    step_factor: Several = 2
+
+
+class Hypothesis(Strict):
+    """Some heavy weight moves the crossover below the reference weight's."""
+
+    reference_lambda: NonNegative = 1.0
+    heavy_lambdas: Axis[NonNegative] = (10.0, 100.0)
+
+
+class Gates(Strict):
+    slope_tolerance: Positive = 1e-8
+    gradient_tolerance: Positive = 1e-5
+    continuity_lambdas: Axis[NonNegative] = (0.0, 1.0)
+    # Changing a weight's last bit moves one cell's RMSE by up to 0.4%, and a pooled one by less.
+    autograd_tolerance: Positive = 0.02
+    precursor_tolerance: Positive = 0.005
+    precursor: Annotated[str | None, Nullable] = None
+    runtime_seconds: Positive = 10_800
+
+
+class Convergence(Strict):
+    """Training depth as an axis, and when a comparison counts as having stopped moving."""
+
+    adam_steps: Annotated[Values[Several], Ascending] = tuple(5000 * 2**n for n in range(7))
+    lm_iterations: Annotated[Values[Count], Ascending] = tuple(32 * 2**n for n in range(6))
+    last_depths: Several = 3
+    ratio_factor: Annotated[Positive, Field(gt=1)] = 2.0
+    rounding_cm: NonNegative = 1e-7
+
+    def depths(self) -> dict[str, tuple[int, ...]]:
+        both = {"adam": self.adam_steps, "lm": self.lm_iterations}
+        return {optimizer: depths for optimizer, depths in both.items() if depths}
+
+    @model_validator(mode="after")
+    def _check_depths(self) -> Self:
+        if min(map(len, self.depths().values()), default=0) < self.last_depths:
+            raise ValueError(
+                f"adam_steps and lm_iterations need {self.last_depths} depths, or none"
+            )
+        return self
+
+
+class H2Plus(Strict):
+    lambdas: Annotated[Axis[NonNegative], Ascending] = (0.0, 0.01, 0.1, 1.0, 10.0, 100.0)
+    cutoffs: Annotated[Axis[Positive], Ascending] = (0.15, *(1 + i / 4 for i in range(11)))
+    seeds: Annotated[Axis[Index], Ascending] = (11, 29, 47, 71, 101)
+    steps: Several = 20_000
+    job_axes: Values[Literal["lambda", "cutoff", "seed", "fold"]] = ("lambda", "cutoff")
+    tie_tolerance: NonNegative = 0.005
+    controls: Controls = Controls()
+    audit: Audit = Audit()
+    hypothesis: Hypothesis = Hypothesis()
+    gates: Gates = Gates()
+    convergence: Annotated[Convergence | None, Nullable] = None
+    protocol: CurveProtocol = CurveProtocol()
+
+    @property
+    def audit_steps(self) -> int:
+        return self.steps * self.audit.step_factor
+
+    @property
+    def depths(self) -> dict[str, tuple[int, ...]]:
+        return self.convergence.depths() if self.convergence else {}
+
+    @property
+    def audit_lambdas(self) -> list[float]:
+        return [weight for weight in self.lambdas if weight in self.audit.lambdas]
+
+    def cutoffs_at(self, weight: float) -> list[float]:
+        """The cutoffs trained at one λ, its controls included."""
+        controls = self.controls.cutoffs if weight in self.controls.lambdas else ()
+        return sorted({*self.cutoffs, *controls})
+
+    @model_validator(mode="after")
+    def _check_grid(self) -> Self:
+        controlled = set(self.lambdas) & set(self.controls.lambdas)
+        controls = set(self.controls.cutoffs) - set(self.cutoffs) if controlled else set()
+        curves = len(self.lambdas) * len(self.cutoffs) + len(controlled) * len(controls)
+        depths = sum(map(len, self.depths.values()))
+        curves += depths * len(self.lambdas) * len(self.cutoffs)
+        cells = curves * len(self.seeds) * self.protocol.folds
+        if cells > MAX_CELLS:
+            raise ValueError(f"the grid has {cells:,} cells; the limit is {MAX_CELLS:,}")
+        for key, cutoffs in (("cutoffs", self.cutoffs), ("controls.cutoffs", controls)):
+            needed = 3 * self.protocol.folds
+            if cutoffs and (left := self.protocol.points_from(max(cutoffs))) < needed:
+                raise ValueError(
+                    f"{key}: {max(cutoffs)} bohr leaves {left} points, and the folds need {needed}"
+                )
+        return self

@@ -1,0 +1,43 @@
+"""Hold each system's chosen SchNet fit, as the kernel scored it, to SchNetPack."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from pesweep.campaign.surfaces.plan import SurfacesPlan
+from pesweep.data.dataset import Floats
+from pesweep.data.pairs import from_distances
+from pesweep.errors import PesweepError
+from pesweep.files import read_arrays, under, write_json
+from pesweep.models.schnet.reference import TorchSchNet
+from pesweep.potentials.fitted import FittedPotential
+
+
+def _by_schnetpack(potential: FittedPotential, positions: Floats) -> list[Floats]:
+    """Energies and forces."""
+    each = zip(*(TorchSchNet(m).predict(positions, True) for m in potential.members), strict=True)
+    added = from_distances(potential.baseline, len(potential.numbers), positions, True)
+    return [np.mean(values, 0) + more for values, more in zip(each, added, strict=True)]
+
+
+def rescore(plan: SurfacesPlan, target: Path) -> None:
+    tolerance, found = plan.config.rescore_tolerance_mev, {}
+    for name in plan.systems:
+        record, arrays = read_arrays(plan.chosen_path(name))
+        for index, path in enumerate(record["paths"]):
+            kernel, potential = under(str(index), arrays), FittedPotential.load(Path(path))
+            energies, forces = _by_schnetpack(potential, kernel["positions_bohr"])
+            found[path] = differences = {
+                "energy_mev": 1000 * float(abs(energies - kernel["energies_ev"]).max()),
+                "force_mev_bohr": 1000 * float(abs(forces - kernel["forces_ev_bohr"]).max()),
+            }
+            if not all(difference <= tolerance for difference in differences.values()):
+                raise PesweepError(
+                    f"SchNetPack and the kernel disagree on {path} by up to {differences}; "
+                    f"surfaces.rescore_tolerance_mev is {tolerance}"
+                )
+    versions = {package: version(package) for package in ("torch", "schnetpack")}
+    write_json(
+        target, {"tolerance_mev": tolerance, "largest_differences": found, "versions": versions}
+    )
