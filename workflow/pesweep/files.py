@@ -1,5 +1,6 @@
 """Stored results: written whole or not at all, and read without running anything in them."""
 
+import csv
 import json
 import os
 import uuid
@@ -19,16 +20,18 @@ PACKAGE = Path(__file__).parent
 # The workflow, configs and resources: inside an installed package, or around it in a checkout.
 SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parents[1]
 RESOURCES = SHIPPED / "resources"
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 2**30
 DAMAGE = ValueError, LookupError, TypeError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error
 
 
 class DamagedFileError(PesweepError):
-    pass
+    """A stored result cannot be read."""
 
 
 class TooLargeError(PesweepError):
+    """A file is past the limit on size."""
+
     def __init__(self) -> None:
         super().__init__(f"it holds more than the limit of {MAX_BYTES // 2**30} GiB, unpacked")
 
@@ -56,19 +59,23 @@ def atomic(path: Path, durable: bool = True) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str, durable: bool = True) -> None:
+    """Write UTF-8, whole or not at all. If `durable`, it is on the disk before it takes its name."""
     with atomic(path, durable) as temporary:
         temporary.write_text(text, encoding="utf-8")
 
 
 def json_text(record: Mapping[str, Any], indent: int | None = 2) -> str:
+    """A record as JSON, with the number of the format."""
     return json.dumps({"format": FORMAT, **record}, indent=indent, ensure_ascii=False) + "\n"
 
 
 def write_json(path: Path, record: Mapping[str, Any]) -> None:
+    """Write a record, whole or not at all."""
     write_text(path, json_text(record))
 
 
 def read_json(path: Path) -> dict[str, Any]:
+    """The record that `write_json` wrote."""
     with _reading(path):
         return _checked(path, json.loads(path.read_bytes()))
 
@@ -80,6 +87,7 @@ def write_arrays(path: Path, record: Mapping[str, Any], arrays: Mapping[str, Any
 
 
 def read_arrays(path: Path) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """The record and the arrays that `write_arrays` wrote."""
     with _reading(path), path.open("rb") as file:
         check_unpacked_size(file)
         file.seek(0)
@@ -92,7 +100,14 @@ def read_record(path: Path) -> dict[str, Any]:
     return read_arrays(path)[0] if path.suffix == ".npz" else read_json(path)
 
 
+def read_rows(path: Path) -> list[dict[str, str]]:
+    """The rows of one of our own CSV files, as text, where pandas would take too long to import."""
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def prefixed(prefix: str, arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """The arrays with `prefix/` before each name."""
     return {f"{prefix}/{name}": array for name, array in arrays.items()}
 
 

@@ -17,6 +17,7 @@ NOT_NUMERICAL = (
     "pesweep.files",
     "pesweep.fingerprint",
     "pesweep.kernels.compiler",
+    "pesweep.models.registry",  # a fit names its own kind of model, and rests on no other
     "pesweep.training.checkpoints",
     "pesweep.training.progress",
 )
@@ -29,6 +30,7 @@ def fingerprint(*values: Any) -> str:
 
 
 def file_sha256(path: Path) -> str:
+    """The SHA-256 of a file's bytes, in hexadecimal."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -55,6 +57,8 @@ def _source(module: str) -> Path:
 
 @cache
 def _read(module: str) -> tuple[str, list[str]]:
+    if not _source(module).is_file():  # a kind of model that is defined outside this package
+        return module, []
     tree = ast.parse(_source(module).read_bytes())
     imports = [
         name

@@ -7,10 +7,9 @@ import uuid
 from platformdirs import user_cache_path
 from snakemake.settings.types import DeploymentMethod
 
-from pesweep.campaign.surfaces.own_data import completed
 from pesweep.pipeline.campaign import Campaign
 from pesweep.campaign.status import record_command
-from pesweep.pipeline.config import parse_config
+from pesweep.pipeline.config import completed, parse_config
 from pesweep.files import write_text
 from pesweep.fingerprint import code_fingerprint
 
@@ -58,6 +57,15 @@ def unless(current, needs=lambda _: []):
     return inputs
 
 
+def tables(folder, names):
+    """The files of some tables: CSV, Markdown, and the JSON that the report is built from."""
+    return expand(f"{folder}/tables/{{name}}.{{kind}}", name=names, kind=["csv", "md", "json"])
+
+
+def figures(folder, names):
+    return expand(f"{folder}/figures/{{name}}.{{kind}}", name=names, kind=["png", "pdf"])
+
+
 def code(*modules):
     """A parameter that changes with the meaning of these modules, to redo cheap steps."""
     return lambda _: code_fingerprint(*(f"pesweep.{module}" for module in modules))
@@ -82,10 +90,13 @@ KERNELS = os.environ.get("PESWEEP_CACHE", ".snakemake/kernels")
 PYTHON = os.environ.get("PESWEEP_PYTHON", sys.executable)
 if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
     PYTHON = "python"
-# Rules run `job NAME LOG OUTPUTS`: the function of that name in `pesweep/campaign/jobs.py`.
+# Rules run `job NAME LOG --output FILE ...`: the function of that name in `pesweep/pipeline/jobs.py`.
 PREAMBLE = f"""set -euo pipefail
 export PYTHONPATH={shlex.quote(str(LIBRARY))} PYTHONNOUSERSITE=1
 export PESWEEP_CACHE={shlex.quote(KERNELS)}
-job() {{ exec {shlex.quote(PYTHON)} -m pesweep.pipeline.jobs "$@" 2> "$2"; }}
+job() {{
+    exec {shlex.quote(PYTHON)} -m pesweep.pipeline.jobs "$1" --log "$2" "${{@:3}}" \\
+        --campaign {shlex.quote(campaign.config.name)} 2> "$2"
+}}
 """
 shell.prefix(PREAMBLE.replace("{", "{{").replace("}", "}}"))

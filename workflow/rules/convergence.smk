@@ -3,14 +3,10 @@
 
 rule tabulate_depths:
     input:
-        unless(lambda _: campaign.plan_is_current("h2plus", ORIGIN)),
-        lambda _: h2plus.targets(h2plus.depth_cells()),
+        unless_current=unless(lambda _: campaign.plan_is_current("h2plus", ORIGIN)),
+        cells=lambda _: h2plus.targets(h2plus.depth_cells()),
     output:
-        expand(
-            f"{H2PLUS}/tables/{{table}}.{{kind}}",
-            table=h2plus_files.DEPTH_TABLES,
-            kind=["csv", "md"],
-        ),
+        tables=tables(H2PLUS, h2plus_files.DEPTH_TABLES),
     log:
         f"{LOGS}/h2plus/depth_tables.log",
     localrule: True
@@ -19,18 +15,14 @@ rule tabulate_depths:
     params:
         code=code("studies.h2plus.convergence"),
     shell:
-        "job tabulate_depths {log:q} {output:q}"
+        "job tabulate_depths {log:q} --output {output.tables[0]:q}"
 
 
 rule plot_depths:
     input:
-        rules.tabulate_depths.output,
+        tables=rules.tabulate_depths.output.tables,
     output:
-        expand(
-            f"{H2PLUS}/figures/{{plot}}.{{kind}}",
-            plot=h2plus_files.DEPTH_FIGURES,
-            kind=["png", "pdf"],
-        ),
+        figures=figures(H2PLUS, h2plus_files.DEPTH_FIGURES),
     log:
         f"{LOGS}/h2plus/depth_figures.log",
     localrule: True
@@ -39,4 +31,4 @@ rule plot_depths:
     params:
         code=code("studies.h2plus.convergence_figures"),
     shell:
-        "job plot_depths {log:q} {output:q}"
+        "job plot_depths {log:q} --output {output.figures[0]:q}"

@@ -7,11 +7,15 @@ h2plus = campaign.h2plus
 H2PLUS = str(h2plus.folder)
 
 
+def cells_are_done(wildcards):
+    return all(h2plus.task(cell).done() for cell in h2plus.cells_named(wildcards.name))
+
+
 rule train_cell:
     input:
-        unless(lambda w: all(h2plus.task(cell).done() for cell in h2plus.cells_named(w.name))),
+        unless_current=unless(cells_are_done),
     output:
-        update(f"{H2PLUS}/cells/{{name}}.json"),
+        cell=update(f"{H2PLUS}/cells/{{name}}.json"),
     log:
         f"{LOGS}/h2plus/cells/{{name}}.log",
     wildcard_constraints:
@@ -20,28 +24,38 @@ rule train_cell:
         ENVS / "core.yaml"
     threads: 1
     resources:
-        runtime=runtime(lambda w: needs.cells_need(h2plus, w.name)),
-        mem_mb=memory(lambda w: needs.cells_need(h2plus, w.name)),
+        runtime=runtime(lambda w: h2plus_needs.cells_need(h2plus, w.name)),
+        mem_mb=memory(lambda w: h2plus_needs.cells_need(h2plus, w.name)),
     shell:
-        "job train_cells {log:q} {output:q}"
+        "job train_cell {log:q} --output {output.cell:q} --name {wildcards.name:q}"
 
 
 # The output is only a receipt. Were the cells outputs, one failure would discard its neighbours.
-use rule train_cell as train_bundle with:
+rule train_bundle:
+    input:
+        unless_current=unless(cells_are_done),
     output:
-        f"{H2PLUS}/bundles/{{name}}.json",
+        receipt=f"{H2PLUS}/bundles/{{name}}.json",
     log:
         f"{LOGS}/h2plus/bundles/{{name}}.log",
     wildcard_constraints:
         name=".+",
+    conda:
+        ENVS / "core.yaml"
+    threads: 1
+    resources:
+        runtime=runtime(lambda w: h2plus_needs.cells_need(h2plus, w.name)),
+        mem_mb=memory(lambda w: h2plus_needs.cells_need(h2plus, w.name)),
+    shell:
+        "job train_bundle {log:q} --output {output.receipt:q} --name {wildcards.name:q}"
 
 
 checkpoint choose_audit:
     input:
-        unless(lambda _: campaign.plan_is_current("h2plus", ORIGIN)),
-        lambda _: h2plus.targets(h2plus.main_cells()),
+        unless_current=unless(lambda _: campaign.plan_is_current("h2plus", ORIGIN)),
+        cells=lambda _: h2plus.targets(h2plus.main_cells()),
     output:
-        str(h2plus.audit_ends),
+        ends=str(h2plus.audit_ends),
     log:
         f"{LOGS}/h2plus/audit_ends.log",
     localrule: True
@@ -50,16 +64,21 @@ checkpoint choose_audit:
     params:
         code=code("studies.h2plus.scores"),
     shell:
-        "job choose_audit {log:q} {output:q}"
+        "job choose_audit {log:q} --output {output.ends:q}"
+
+
+def audit_cells(_):
+    checkpoints.choose_audit.get()  # Snakemake asks again once the audit is chosen
+    return h2plus.targets(h2plus.audit_cells())
 
 
 rule tabulate_h2plus:
     input:
-        str(h2plus.audit_ends),
-        lambda _: checkpoints.choose_audit.get() and h2plus.targets(h2plus.audit_cells()),
-        RESOURCES / "published/h2plus.csv",
+        ends=str(h2plus.audit_ends),
+        cells=audit_cells,
+        published=RESOURCES / "published/h2plus.csv",
     output:
-        expand(f"{H2PLUS}/tables/{{table}}.{{kind}}", table=h2plus_files.TABLES, kind=["csv", "md"]),
+        tables=tables(H2PLUS, h2plus_files.TABLES),
     log:
         f"{LOGS}/h2plus/tables.log",
     localrule: True
@@ -68,16 +87,14 @@ rule tabulate_h2plus:
     params:
         code=code("studies.h2plus.tables"),
     shell:
-        "job tabulate_h2plus {log:q} {output:q}"
+        "job tabulate_h2plus {log:q} --output {output.tables[0]:q}"
 
 
 rule plot_h2plus:
     input:
-        rules.tabulate_h2plus.output,
+        tables=rules.tabulate_h2plus.output.tables,
     output:
-        expand(
-            f"{H2PLUS}/figures/{{plot}}.{{kind}}", plot=h2plus_files.FIGURES, kind=["png", "pdf"]
-        ),
+        figures=figures(H2PLUS, h2plus_files.FIGURES),
     log:
         f"{LOGS}/h2plus/figures.log",
     localrule: True
@@ -86,14 +103,14 @@ rule plot_h2plus:
     params:
         code=code("studies.h2plus.figures"),
     shell:
-        "job plot_h2plus {log:q} {output:q}"
+        "job plot_h2plus {log:q} --output {output.figures[0]:q}"
 
 
 rule train_autograd:
     input:
-        unless(lambda _: h2plus.continuity_task().done()),
+        unless_current=unless(lambda _: h2plus.continuity_task().done()),
     output:
-        update(f"{H2PLUS}/autograd.json"),
+        errors=update(f"{H2PLUS}/autograd.json"),
     log:
         f"{LOGS}/h2plus/autograd.log",
     priority: 1
@@ -101,27 +118,27 @@ rule train_autograd:
         ENVS / "torch.yaml"
     threads: 1
     resources:
-        runtime=runtime(lambda _: needs.autograd_need(h2plus)),
-        mem_mb=memory(lambda _: needs.autograd_need(h2plus)),
+        runtime=runtime(lambda _: h2plus_needs.autograd_need(h2plus)),
+        mem_mb=memory(lambda _: h2plus_needs.autograd_need(h2plus)),
     shell:
-        "job train_autograd {log:q} {output:q}"
+        "job train_autograd {log:q} --output {output.errors:q}"
 
 
 rule judge_h2plus:
     input:
-        rules.tabulate_h2plus.output,
-        f"{H2PLUS}/autograd.json" if campaign.config.torch_checks else [],
+        tables=rules.tabulate_h2plus.output.tables,
+        autograd=f"{H2PLUS}/autograd.json" if campaign.config.torch_checks else [],
     output:
-        f"{H2PLUS}/verdict.json",
+        verdict=f"{H2PLUS}/verdict.json",
     log:
         f"{LOGS}/h2plus/verdict.log",
     conda:
         ENVS / "core.yaml"
     threads: 1
     resources:
-        runtime=runtime(lambda _: needs.judging_need(h2plus)),
-        mem_mb=memory(lambda _: needs.judging_need(h2plus)),
+        runtime=runtime(lambda _: h2plus_needs.judging_need(h2plus)),
+        mem_mb=memory(lambda _: h2plus_needs.judging_need(h2plus)),
     params:
         code=code("studies.h2plus.verdict", "studies.h2plus.verify"),
     shell:
-        "job judge_h2plus {log:q} {output:q}"
+        "job judge_h2plus {log:q} --output {output.verdict:q}"

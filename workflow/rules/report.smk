@@ -17,18 +17,18 @@ if "surfaces" in campaign.studies:
 
 rule write_report:
     input:
-        unless(lambda _: campaign.config_is_current()),
-        LIBRARY / "pesweep/campaign/report.html",
-        REPORTED,
+        unless_current=unless(lambda _: campaign.config_is_current()),
+        template=LIBRARY / "pesweep/campaign/report.html",
+        results=REPORTED,
     output:
-        report(str(campaign.report_path), caption="../report/campaign.rst", category="Results"),
+        page=report(str(campaign.report_path), caption="../report/campaign.rst", category="Results"),
     log:
         f"{LOGS}/report.log",
     localrule: True
     conda:
         ENVS / "core.yaml"
     params:
-        code=code("campaign.report"),
+        code=code("pipeline.report"),
         snakemake=snakemake.__version__,
     shell:
-        "job write_report {log:q} {output:q} --snakemake-version={params.snakemake:q}"
+        "job write_report {log:q} --output {output.page:q} --snakemake {params.snakemake:q}"

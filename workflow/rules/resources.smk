@@ -3,7 +3,9 @@
 from functools import cache
 from math import ceil
 
-from pesweep.campaign import needs
+from pesweep.campaign.needs import partition_minutes
+from pesweep.campaign.surfaces import needs as surface_needs
+from pesweep.studies.h2plus import needs as h2plus_needs
 
 
 def partition_of(rulename):
@@ -20,7 +22,7 @@ def partition_of(rulename):
 def longest_job_minutes(rulename):
     limits = [campaign.config.max_job_minutes]
     if workflow.is_main_process and workflow.non_local_exec:
-        limits.append(needs.partition_minutes(partition_of(rulename)))
+        limits.append(partition_minutes(partition_of(rulename)))
     return min(filter(None, limits), default=None)
 
 
@@ -42,9 +44,9 @@ def allow_retries_for_long_fits():
         return
     longest = {}
     if "h2plus" in campaign.studies:
-        longest["train_bundle"] = needs.longest_bundle(campaign.h2plus)
+        longest["train_bundle"] = h2plus_needs.longest_bundle(campaign.h2plus)
     if "surfaces" in campaign.studies:
-        longest["train_fit"] = needs.longest_fit(campaign.surfaces)
+        longest["train_fit"] = surface_needs.longest_fit(campaign.surfaces)
     for name, need in longest.items():
         if limit := longest_job_minutes(name):
             workflow.get_rule(name).restart_times += ceil(need.minutes() / limit) - 1

@@ -4,119 +4,126 @@ from pesweep.files import RESOURCES
 from pesweep.campaign.surfaces import plan as surfaces_files
 
 
+def fit_of(wildcards):
+    try:
+        return surfaces.fit_named(wildcards.system, wildcards.name)
+    except PesweepError as error:
+        sys.exit(str(error))
+
+
 rule train_fit:
     input:
-        unless(
-            lambda w: surfaces.task(surfaces.fit_named(w.system, w.name)).done(),
+        dataset_unless_current=unless(
+            lambda w: surfaces.task(fit_of(w)).done(),
             needs=lambda w: [surfaces.datasets[w.system].path],
         ),
     output:
-        update(f"{SURFACES}/{{system}}/fits/{{name}}/model.npz"),
+        model=update(f"{SURFACES}/{{system}}/fits/{{name}}/model.npz"),
     log:
         f"{LOGS}/surfaces/{{system}}/fits/{{name}}.log",
     conda:
-        lambda w: ENVS / f"{surfaces.environment(surfaces.fit_named(w.system, w.name))}.yaml"
-    threads: 1
+        lambda w: ENVS / f"{surfaces.environment(fit_of(w))}.yaml"
+    threads: lambda w: surfaces.cores(fit_of(w))
     resources:
-        runtime=runtime(lambda w: needs.fit_need(surfaces, surfaces.fit_named(w.system, w.name))),
-        mem_mb=memory(lambda w: needs.fit_need(surfaces, surfaces.fit_named(w.system, w.name))),
-        gpu=lambda w: int(surfaces.environment(surfaces.fit_named(w.system, w.name)) == "cuda"),
+        runtime=runtime(lambda w: surface_needs.fit_need(surfaces, fit_of(w))),
+        mem_mb=memory(lambda w: surface_needs.fit_need(surfaces, fit_of(w))),
+        gpu=lambda w: int(surfaces.environment(fit_of(w)) == "cuda"),
     shell:
-        "job train_fit {log:q} {output:q}"
+        "job train_fit {log:q} --output {output.model:q} --system {wildcards.system:q}"
+        " --name {wildcards.name:q} --cores {threads}"
 
 
 rule score_system:
     input:
-        unless(lambda _: campaign.plan_is_current("surfaces", ORIGIN)),
-        f"{SURFACES}/{{system}}/dataset.npz",
-        lambda w: [surfaces.model_path(fit) for fit in surfaces.fits[w.system].values()],
-        lambda w: surfaces.relaxed_angle_path(w.system) or [],
+        unless_current=unless(lambda _: campaign.plan_is_current("surfaces", ORIGIN)),
+        dataset=f"{SURFACES}/{{system}}/dataset.npz",
+        models=lambda w: [surfaces.model_path(fit) for fit in surfaces.fits[w.system].values()],
+        reference=lambda w: surfaces.reference_contour(w.system) or [],
     output:
-        [surfaces.scores_path("{system}", table) for table in surfaces_files.SCORES],
-        surfaces.chosen_path("{system}"),
+        scores=[surfaces.scores_path("{system}", table) for table in surfaces_files.SCORES],
+        predictions=surfaces.chosen_path("{system}"),
     log:
         f"{LOGS}/surfaces/{{system}}/scores.log",
     conda:
         ENVS / "core.yaml"
     threads: 1
     resources:
-        runtime=runtime(lambda w: needs.scoring_need(surfaces, w.system)),
-        mem_mb=memory(lambda w: needs.scoring_need(surfaces, w.system)),
+        runtime=runtime(lambda w: surface_needs.scoring_need(surfaces, w.system)),
+        mem_mb=memory(lambda w: surface_needs.scoring_need(surfaces, w.system)),
     params:
         code=code("campaign.surfaces.scoring"),
     shell:
-        "job score_system {log:q} {output:q}"
+        "job score_system {log:q} --output {output.scores[0]:q} --system {wildcards.system:q}"
 
 
+# The geometries to compute next are no output, or Snakemake would delete labels added to them.
 rule check_system:
     input:
-        surfaces.scores_path("{system}", "fits"),
+        fits=surfaces.scores_path("{system}", "fits"),
     output:
-        surfaces.check_folder("{system}") / "check.json",
-        surfaces.check_folder("{system}") / "doubtful.extxyz",
+        methods=surfaces.checks_path("{system}"),
+        best=surfaces.checks_path("{system}").with_name("check.json"),
     log:
         f"{LOGS}/surfaces/{{system}}/check.log",
     conda:
         ENVS / "core.yaml"
     threads: 1
     resources:
-        runtime=runtime(lambda w: needs.checking_need(surfaces, w.system)),
-        mem_mb=memory(lambda w: needs.checking_need(surfaces, w.system)),
+        runtime=runtime(lambda w: surface_needs.checking_need(surfaces, w.system)),
+        mem_mb=memory(lambda w: surface_needs.checking_need(surfaces, w.system)),
     params:
         code=code("campaign.surfaces.checks"),
     shell:
-        "job check_system {log:q} {output:q}"
+        "job check_system {log:q} --output {output.methods:q} --system {wildcards.system:q}"
 
 
 rule rescore_fits:
     input:
-        [surfaces.chosen_path(system) for system in surfaces.systems],
+        predictions=[surfaces.chosen_path(system) for system in surfaces.systems],
     output:
-        f"{SURFACES}/rescore.json",
+        differences=str(surfaces.rescore_path),
     log:
         f"{LOGS}/surfaces/rescore.log",
     conda:
         ENVS / "torch.yaml"
     threads: 1
     resources:
-        runtime=runtime(lambda _: needs.RESCORING),
-        mem_mb=memory(lambda _: needs.RESCORING),
+        runtime=runtime(lambda _: surface_needs.RESCORING),
+        mem_mb=memory(lambda _: surface_needs.RESCORING),
     params:
         code=code("studies.schnet.rescoring"),
     shell:
-        "job rescore_fits {log:q} {output:q}"
+        "job rescore_fits {log:q} --output {output.differences:q}"
 
 
 rule tabulate_surfaces:
     input:
-        expand(rules.score_system.output, system=surfaces.systems),
-        expand(rules.check_system.output, system=surfaces.systems) if surfaces.config.check else [],
-        rules.rescore_fits.output if campaign.rescores() else [],
-        RESOURCES / "published/schnet.csv",
-    output:
-        expand(
-            f"{SURFACES}/tables/{{table}}.{{kind}}",
-            table=surfaces_files.TABLES,
-            kind=["csv", "md"],
+        scores=expand(rules.score_system.output, system=surfaces.systems),
+        checks=(
+            expand(rules.check_system.output, system=surfaces.systems)
+            if surfaces.config.check
+            else []
         ),
+        rescored=rules.rescore_fits.output if campaign.rescores() else [],
+        published=RESOURCES / "published/schnet.csv",
+    output:
+        tables=tables(SURFACES, surfaces.tables),
     log:
         f"{LOGS}/surfaces/tables.log",
     localrule: True
     conda:
         ENVS / "core.yaml"
     params:
-        code=code("campaign.surfaces.tables"),
+        code=code("campaign.surfaces.tables", "studies.schnet.tables"),
     shell:
-        "job tabulate_surfaces {log:q} {output:q}"
+        "job tabulate_surfaces {log:q} --output {output.tables[0]:q}"
 
 
 rule plot_surfaces:
     input:
-        rules.tabulate_surfaces.output,
+        tables=rules.tabulate_surfaces.output.tables,
     output:
-        expand(
-            f"{SURFACES}/figures/{{plot}}.{{kind}}", plot=surfaces.figures(), kind=["png", "pdf"]
-        ),
+        figures=figures(SURFACES, surfaces.figures()),
     log:
         f"{LOGS}/surfaces/figures.log",
     localrule: True
@@ -125,4 +132,4 @@ rule plot_surfaces:
     params:
         code=code("campaign.surfaces.figures"),
     shell:
-        "job plot_surfaces {log:q} {output:q}"
+        "job plot_surfaces {log:q} --output {output.figures[0]:q}"

@@ -19,19 +19,23 @@ class Attempts:
     """Time, memory and any failure of each result. They stay out of the results, which repeat."""
 
     def __init__(self, campaign: Path, log_path: str = "") -> None:
-        self.campaign, self.folder, self.log_path = campaign, campaign / "attempts", log_path
+        self.campaign = campaign
+        self.folder = campaign / "attempts"
+        self.log_path = log_path
         self._clock = time.monotonic()  # so the first attempt includes the job's start
 
     def _path(self, result: Path) -> Path:
         return self.folder / f"{result.relative_to(self.campaign)}.json"
 
     def last(self, task: Task) -> dict[str, Any] | None:
+        """The record of the last attempt at a task, unless that was for another fingerprint."""
         with suppress(FileNotFoundError, DamagedFileError):
             record = read_json(self._path(task.path))
             return record if record["fingerprint"] == task.fingerprint else None
         return None
 
     def everything(self, since: float = 0.0) -> Iterator[dict[str, Any]]:
+        """Every record that was written after the file time `since`."""
         for path in sorted(self.folder.rglob("[!.]*.json")):
             if path.stat().st_mtime >= since:
                 with suppress(DamagedFileError):

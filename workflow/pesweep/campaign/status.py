@@ -3,7 +3,8 @@
 import argparse
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,6 @@ from typing import Any
 from pesweep.campaign.attempts import Attempts
 from pesweep.campaign.tasks import Task
 from pesweep.files import DamagedFileError, read_json, write_json
-from pesweep.pipeline.campaign import Campaign
 
 # Snakemake's options that say what a campaign is and where it runs, as against what to do now.
 KEPT_OPTIONS = {
@@ -38,28 +38,27 @@ CAUSES = {
 }
 
 
-def record_command(campaign: Campaign, arguments: Sequence[str], checkout: Path) -> None:
+def record_command(results: Path, arguments: Sequence[str], checkout: Path) -> None:
     """Keep enough of this Snakemake call to ask for any one file in the same way."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
     for names, count in KEPT_OPTIONS.items():
         parser.add_argument(*names, dest=names[0], nargs=count or "?")
     given = vars(parser.parse_known_args(arguments)[0])
-    options = [
-        word
-        for name, value in given.items()
-        if value
-        for word in (name, *([value] if isinstance(value, str) else value))
-    ]
+    options = []
+    for name, value in given.items():
+        if value:
+            options += [name, value] if isinstance(value, str) else [name, *value]
     folder = Path.cwd()
     if given["--directory"]:  # Snakemake has moved there, and does not say from where
         folder = Path(os.environ.get("PWD", checkout)) if given["--snakefile"] else checkout
-    write_json(campaign.folder / "command.json", {"folder": str(folder), "options": options})
+    write_json(results / "command.json", {"folder": str(folder), "options": options})
 
 
-def rerun_command(campaign: Campaign, path: Path, here: Path) -> str:
+def rerun_command(results: Path, path: Path, here: Path) -> str:
+    """The shell line that remakes `path` as the campaign in `results` was run, from `here`."""
     call: dict[str, Any] = {"folder": str(here), "options": ["--profile", "profiles/local", "-j2"]}
     with suppress(FileNotFoundError, DamagedFileError):
-        call = read_json(campaign.folder / "command.json")
+        call = read_json(results / "command.json")
     command = shlex.join(["snakemake", str(path), *call["options"]])
     # A folder that is gone has been moved, and its campaign with it.
     elsewhere = Path(call["folder"]).is_dir() and not here.samefile(call["folder"])
@@ -68,6 +67,8 @@ def rerun_command(campaign: Campaign, path: Path, here: Path) -> str:
 
 @dataclass(frozen=True)
 class Entry:
+    """How one result stands; and unless it is done, why."""
+
     path: Path
     state: str  # done, failed or missing
     cause: str = ""
@@ -85,47 +86,51 @@ def _entry(task: Task, attempts: Attempts) -> Entry:
     return Entry(task.path, "missing", CAUSES[state])
 
 
-def survey(campaign: Campaign) -> dict[str, list[Entry]]:
-    attempts, groups = Attempts(campaign.folder), {}
-    if campaign.config.h2plus:
-        plan = campaign.h2plus
-        groups["H2+ cells"] = [plan.task(cell) for cell in plan.main_cells()]
-        with suppress(FileNotFoundError, DamagedFileError):  # the audit is yet to be chosen
-            groups["H2+ audit cells"] = [plan.task(cell) for cell in plan.audit_cells()]
-        if plan.config.convergence:
-            groups["H2+ convergence cells"] = [plan.task(cell) for cell in plan.depth_cells()]
-    if campaign.config.surfaces:
-        for system, batches in campaign.surfaces.batches.items():
-            groups[f"{system} batches of labels"] = batches
-        for system, fits in campaign.surfaces.fits.items():
-            groups[f"{system} fits"] = [campaign.surfaces.task(fit) for fit in fits.values()]
-    entries = {name: [_entry(task, attempts) for task in tasks] for name, tasks in groups.items()}
+def survey(folder: Path, tasks: Mapping[str, list[Task]]) -> dict[str, list[Entry]]:
+    """How each group of a campaign's `tasks` stands, and which other steps have failed."""
+    attempts = Attempts(folder)
+    groups = {name: [_entry(task, attempts) for task in group] for name, group in tasks.items()}
     other_failures = [
         Entry(Path(record["path"]), "failed", record["failure"], record["log"])
-        for record in attempts.everything(since=campaign.config_path.stat().st_mtime)
+        for record in attempts.everything(since=(folder / "config.yaml").stat().st_mtime)
         if record["failure"] and not record["fingerprint"]
     ]
-    return entries | ({"other steps": other_failures} if other_failures else {})
+    if other_failures:
+        groups["other steps"] = other_failures
+    return groups
 
 
-def status_lines(campaign: Campaign, here: Path, everything: bool) -> Iterator[str]:
-    groups = survey(campaign)
-    yield f"{campaign.config.name} ({campaign.folder})"
-    for name, entries in groups.items():
-        counts = (
-            f"{sum(e.state == s for e in entries)} {s}" for s in ("done", "failed", "missing")
-        )
-        yield f"  {name}: {', '.join(counts)}"
+def status_lines(
+    folder: Path, tasks: Mapping[str, list[Task]], here: Path, everything: bool
+) -> Iterator[str]:
+    """What `pesweep status` prints of the campaign in `folder`.
+
+    Args:
+        folder: The campaign's results.
+        tasks: Its costly results, in named groups.
+        here: Where the user is, so that each rerun command works from there.
+        everything: Whether to name every task, and not only failed and the first missing ones.
+    """
+    groups = survey(folder, tasks)
+    yield f"{folder.name} ({folder})"
+    for name, group in groups.items():
+        counts = Counter(entry.state for entry in group)
+        yield f"  {name}: {counts['done']} done, {counts['failed']} failed, {counts['missing']} missing"
     entries = list(dict.fromkeys(entry for group in groups.values() for entry in group))
     for entry in entries:
         if entry.state == "failed":
             yield f"\nfailed  {entry.path}\n  cause: {entry.cause}"
-            yield from [f"  log:   {entry.log}"] * bool(entry.log)
-            yield f"  rerun: {rerun_command(campaign, entry.path, here)}"
+            if entry.log:
+                yield f"  log:   {entry.log}"
+            yield f"  rerun: {rerun_command(folder, entry.path, here)}"
     missing = [entry for entry in entries if entry.state == "missing"]
-    for entry in missing if everything else missing[:LISTED]:
-        yield f"missing {entry.path}" + f" ({entry.cause})" * (entry.cause != "missing")
+    listed = missing if everything else missing[:LISTED]
+    for entry in listed:
+        if entry.cause == CAUSES["missing"]:
+            yield f"missing {entry.path}"
+        else:
+            yield f"missing {entry.path} ({entry.cause})"
+    if len(listed) < len(missing):
+        yield f"... and {len(missing) - len(listed)} more; --all lists every one"
     if everything:
         yield from (f"done    {entry.path}" for entry in entries if entry.state == "done")
-    elif len(missing) > LISTED:
-        yield f"... and {len(missing) - LISTED} more; --all lists every one"

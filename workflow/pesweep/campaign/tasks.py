@@ -17,15 +17,19 @@ def number_label(value: Any) -> str:
 
 
 def axes_path(labels: Mapping[str, str]) -> str:
+    """A path with a folder `axis=label` for each axis."""
     return "/".join(f"{axis}={label}" for axis, label in labels.items())
 
 
 @dataclass(frozen=True)
 class Task:
+    """A result's file, and the fingerprint that it must carry."""
+
     path: Path
     fingerprint: str
 
     def state(self) -> State:
+        """Whether the file is there, readable and current."""
         try:
             found = read_record(self.path).get("fingerprint")
         except FileNotFoundError:
@@ -35,6 +39,7 @@ class Task:
         return "done" if found == self.fingerprint else "stale"
 
     def done(self) -> bool:
+        """Whether nothing is left to do for it."""
         return self.state() == "done"
 
     def require(self) -> Path:

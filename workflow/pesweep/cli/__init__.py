@@ -12,11 +12,13 @@ import pesweep
 from pesweep.cli.options import parser
 from pesweep.errors import PesweepError
 
+INTERRUPTED = 130  # the shell's status for Ctrl-C
+
 
 def _look_into(command: str, names: list[str], directory: Path, everything: bool = False) -> None:
     from pesweep.campaign.status import status_lines
-    from pesweep.campaign.summary import summary_lines
     from pesweep.pipeline.campaign import Campaign
+    from pesweep.pipeline.summary import summary_lines
 
     found = sorted(path.parent.name for path in directory.glob("results/*/config.yaml"))
     if not found:
@@ -24,31 +26,55 @@ def _look_into(command: str, names: list[str], directory: Path, everything: bool
     here = Path.cwd()
     with chdir(directory):
         for campaign in map(Campaign.stored, names or found):
-            status = status_lines(campaign, here, everything)
-            print(*status if command == "status" else summary_lines(campaign), sep="\n")
+            if command == "status":
+                lines = status_lines(campaign.folder, campaign.tasks(), here, everything)
+            else:
+                lines = summary_lines(campaign)
+            print(*lines, sep="\n")
+
+
+def _with_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """Each `--set KEY=VALUE` as a keyword argument. A dot leads into a group: adam.beta1=0.8."""
+    import yaml
+
+    for key, text in options.pop("set", ()):
+        *groups, name = key.removeprefix("protocol.").split(".")
+        place = options
+        for group in groups:
+            place = place.setdefault(group, {})
+        if not isinstance(place, dict) or name in place:
+            raise PesweepError(f"--set {key}: that is given twice")
+        try:
+            place[name] = yaml.safe_load(text)
+        except yaml.YAMLError:
+            raise PesweepError(f"--set {key}: cannot read the value {text!r}") from None
+    return options
 
 
 def _run(command: str, options: dict[str, Any]) -> bool:
-    """Whether all was well."""
+    """Run a command, print its result, and say whether all was well."""
     if command in ("status", "summary"):
         _look_into(command, **options)
         return True
-    as_json, footer = options.pop("json", False), ""
+    as_json = options.pop("json", False)
     if command == "fit":
-        options["verbose"] = True
+        options = _with_settings(options | {"verbose": True})
     if command == "check":
-        model = options["model"]
-        out = options.setdefault("out", model.with_name(f"{model.stem}_check"))
-        footer = f"\nGeometries to compute and add to the data: {out / 'doubtful.extxyz'}"
+        options.setdefault("out", options["model"].with_name(f"{options['model'].stem}_check"))
     result = getattr(pesweep, command)(**options)
     if as_json:
         print(json.dumps(result.as_dict(), indent=2))
+    elif command == "export":
+        print(*result, sep="\n")
     else:
-        print("\n".join(map(str, result)) if command == "export" else f"{result}{footer}")
+        print(result)
+        if command == "check":
+            print(f"Geometries to compute and add to the data: {options['out'] / 'doubtful.extxyz'}")
     return getattr(result, "passed", True)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command that `arguments` name, by default those of the process, and exit."""
     options = vars(parser().parse_args(arguments))
     if options["command"] != "fit":  # which talks to its workers through pipes
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when piped into `head`
@@ -57,4 +83,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (PesweepError, OSError) as error:
         sys.exit(str(error))
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(INTERRUPTED)

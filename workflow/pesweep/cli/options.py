@@ -3,6 +3,7 @@
 from argparse import (
     SUPPRESS,
     ArgumentParser,
+    ArgumentTypeError,
     BooleanOptionalAction,
     RawDescriptionHelpFormatter,
 )
@@ -12,6 +13,21 @@ from typing import Any
 
 from pesweep import __version__
 from pesweep.cli.reading import FORMATS, add_geometry_options, add_reading_options, whole_numbers
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not (key and equals):
+        raise ArgumentTypeError(f"{text!r} should be KEY=VALUE, such as degree=4")
+    return key.strip().replace("-", "_"), value
+
+
+def _add_force(command: Any) -> None:
+    command.add_argument(
+        "--force",
+        action="store_true",
+        help="replace what is at --out, even data, a model of other data, or an edited file",
+    )
 
 
 def _command(commands: Any, name: str, summary: str, more: str, *examples: str) -> Any:
@@ -29,34 +45,51 @@ def _add_data_commands(commands: Any) -> None:
     command = _command(
         commands,
         "inspect",
-        "say what a data file holds, and audit it",
+        "say what data files hold, and audit them",
         "The exit status is 1 if a fit of it would be wrong as a whole.",
         "points.extxyz",
         "msa.xyz --energy-unit hartree --gradients --force-unit hartree/bohr",
         "scan.csv --atoms OHH --length-unit bohr --energy-unit cm-1 --json",
     )
-    command.add_argument("file", type=Path, metavar="FILE", help=FORMATS)
+    command.add_argument("file", type=Path, nargs="+", metavar="FILE", help=FORMATS)
     command.add_argument("--json", action="store_true", help="print JSON, with every frame named")
     add_reading_options(command)
 
     command = _command(
         commands,
         "fit",
-        "fit a surface to a data file",
-        "It audits the data, holds out a tenth each to validate and to test, trains on all cores, "
-        "and saves a model and its plots. If it is stopped, the same command goes on from there.",
+        "fit a surface to one or more data files",
+        "It audits the data, holds out a tenth each to validate and to test, trains an ensemble, "
+        "and saves it with its plots. If it is stopped, the same command goes on from there. The "
+        "exit status is 1 if the fit is of no use.",
         "points.extxyz --out water.npz",
         "H2CO.zip --energy-unit hartree --ceiling 5 --minutes 10 --out h2co.npz",
-        "more.extxyz --from water.npz --refit --out final.npz",
+        "points.extxyz new.extxyz --from water.npz --refit --out final.npz",
+        "train.npz --test test.npz --model pip --set degree=4 --out linear.npz",
     )
     add = command.add_argument
-    add("file", type=Path, metavar="FILE", help=FORMATS)
+    add("file", type=Path, nargs="+", metavar="FILE", help=FORMATS)
     add("--out", type=Path, required=True, metavar="MODEL", help="the model file to write")
+    add("--model", metavar="KIND", help="pipnn, pip or schnet (default: by the molecule)")
+    add(
+        "--set",
+        type=_setting,
+        action="append",
+        metavar="KEY=VALUE",
+        help="any setting of the model or its training, such as degree=4 (see docs/fitting.md)",
+    )
+    add(
+        "--test",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="test on these frames, and not on a random tenth",
+    )
     add(
         "--minutes",
         type=float,
         metavar="M",
-        help="how long to train (default: 2 for 5,000 frames, and up to 10)",
+        help="how long to train (default: iterations that take about 2 for 5,000 frames)",
     )
     add(
         "--iterations",
@@ -69,12 +102,13 @@ def _add_data_commands(commands: Any) -> None:
         dest="start",
         type=Path,
         metavar="MODEL",
-        help="start from this model, and keep its test set; FILE holds the old frames and the new",
+        help="start from this model, and keep its test set; give the old frames and the new",
     )
     add("--refit", action="store_true", help="after scoring, train on the held-out frames too")
-    add("--members", type=int, metavar="N", help="fits to average (default: one a core, 2 to 8)")
-    add("--cores", type=int, metavar="N", help="default: all")
+    add("--members", type=int, metavar="N", help="fits to average (default: 2, or more if they stall)")
+    add("--cores", type=int, metavar="N", help="for speed alone (default: all)")
     add("--seed", type=int, metavar="N", help="of the partition and starting weights (default: 0)")
+    _add_force(command)
     add_reading_options(command)
 
 
@@ -91,6 +125,7 @@ def _add_model_commands(commands: Any) -> None:
     command.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help=".extxyz, .xyz, .npz or .csv"
     )
+    _add_force(command)
     add_geometry_options(command)
 
     command = _command(
@@ -98,13 +133,15 @@ def _add_model_commands(commands: Any) -> None:
         "check",
         "check that a model is fit for dynamics",
         "It looks for holes, follows the asymptotes, finds minima and saddle points, and runs "
-        "trajectories. The exit status is 1 if there is a hole.",
+        "trajectories and diffusion Monte Carlo. The exit status is 1 if there is a hole, or if "
+        "the model hardly beats a constant.",
         "water.npz",
     )
     command.add_argument("model", type=Path, metavar="MODEL")
     command.add_argument("--out", type=Path, metavar="DIR", help="default: MODEL_check, beside it")
     command.add_argument("--json", action="store_true", help="print JSON")
     command.add_argument("--seed", type=int, metavar="N", help="of the searches (default: 0)")
+    _add_force(command)
 
     command = _command(
         commands,
@@ -117,6 +154,7 @@ def _add_model_commands(commands: Any) -> None:
     command.add_argument("--to", required=True, choices=["c", "schnetpack"])
     command.add_argument("--out", type=Path, required=True, metavar="DIR")
     command.add_argument("--name", help="of the files and functions (default: pes)")
+    _add_force(command)
 
 
 def _add_campaign_commands(commands: Any) -> None:
@@ -130,7 +168,7 @@ def _add_campaign_commands(commands: Any) -> None:
     )
     add = command.add_argument
     add("directory", type=Path, metavar="DIR")
-    add("--data", type=Path, metavar="FILE", help=FORMATS)
+    add("--data", type=Path, action="append", metavar="FILE", help=f"{FORMATS}; it may be repeated")
     add(
         "--conda",
         action=BooleanOptionalAction,
@@ -151,6 +189,7 @@ def _add_campaign_commands(commands: Any) -> None:
 
 
 def parser() -> ArgumentParser:
+    """The parser of the whole command line."""
     result = ArgumentParser(
         prog="pesweep",
         description="Fit potential energy surfaces of small molecules, and put them to use.",

@@ -1,17 +1,33 @@
 """`pesweep check`"""
 
-from os import PathLike
 from pathlib import Path
 
 from pesweep.checks.report import Check
+from pesweep.commands.paths import Name
+from pesweep.outputs import claim
 from pesweep.potentials.fitted import FittedPotential
 
+FILES = "check.json", "doubtful.extxyz"
 
-def check(
-    model: str | PathLike[str], out: str | PathLike[str] | None = None, seed: int = 0
-) -> Check:
-    """Check a model for dynamics. The folder `out` gets `check.json` and `doubtful.extxyz`."""
-    result = Check.of(FittedPotential.load(Path(model)), seed)
-    if out is not None:
-        result.write(Path(out))
+
+def check(model: Name, out: Name | None = None, seed: int = 0, force: bool = False) -> Check:
+    """Check a model for dynamics: its holes, asymptotes, stationary points and trajectories.
+
+    Args:
+        model: The model file.
+        out: A folder for `check.json`, and for the geometries to compute next, `doubtful.extxyz`.
+            Without one, nothing is written.
+        seed: Of the searches.
+        force: Replace those files, although they were changed since pesweep wrote them.
+
+    Returns:
+        What was found. Its `passed` says whether the model is fit for dynamics.
+    """
+    potential = FittedPotential.load(Path(model))
+    if out is None:
+        return Check.of(potential, seed)
+    with claim([Path(out, name) for name in FILES], force, [Path(model)]) as claimed:
+        result = Check.of(potential, seed)
+        with claimed.writing():
+            result.write(Path(out))
     return result

@@ -1,151 +1,140 @@
-"""`pesweep fit`: from a data file to a model, with the accurate recipe."""
+"""`pesweep fit`: from data files to a model file."""
 
-import shutil
+import warnings
 from collections.abc import Sequence
-from dataclasses import replace
-from math import ceil, sqrt
-from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import Annotated, Any
+from typing import Any
 
-import numpy as np
 from loky import cpu_count
-from pydantic import BeforeValidator, Field
+from pydantic import TypeAdapter
 
-from pesweep.commands.fit_report import Fitted, describe_fit
+from pesweep.commands.fit_outputs import FitOutputs
+from pesweep.commands.fit_report import FailedFitWarning, FitReport
+from pesweep.commands.paths import Name, Names, paths_of
 from pesweep.data.audit.report import audit
+from pesweep.data.dataset import Dataset
 from pesweep.data.elements import symbols
 from pesweep.data.reading.labelled import read_labelled
-from pesweep.data.reading.options import reading_from
-from pesweep.data.repeats import with_repeats_grouped
+from pesweep.data.reading.options import Reading, reading_from
 from pesweep.errors import PesweepError
-from pesweep.files import prefixed
-from pesweep.fitting.fit import held_out
-from pesweep.fitting.members import Member, Parts, Trained, train_members
-from pesweep.fitting.recipe import recipe_fit
-from pesweep.fitting.split import afresh, from_model
-from pesweep.models.model import Model
-from pesweep.potentials.fitted import FittedPotential
-from pesweep.settings import Count, Index, Positive, Strict, listed, plain_errors
-from pesweep.training.loop import stored
-from pesweep.training.residuals import most_frames
+from pesweep.fitting import fit as fitting
+from pesweep.fitting.identity import fit_fingerprint
+from pesweep.fitting.prepare import prepare
+from pesweep.fitting.recipe import recipe
+from pesweep.fitting.scores import assess
+from pesweep.fitting.spec import FitSpec
+from pesweep.fitting.split import split
+from pesweep.fitting.start import Start
+from pesweep.outputs import claim
+from pesweep.settings import Count, listed, plain_errors
+from pesweep.training.checkpoints import Checkpoints
+from pesweep.training.progress import Progress
 
-MAX_MEMBERS, MAX_ITERATIONS, REFIT_SHARE = 8, 20_000, 0.2
-
-
-class Options(Strict):
-    minutes: Positive | None
-    iterations: Annotated[tuple[Count, ...], BeforeValidator(listed)]
-    members: Annotated[Count, Field(le=100)] | None
-    cores: Count
-    seed: Index
-
-    def member_count(self, earlier: FittedPotential | None) -> int:
-        budgets = len(self.iterations) if len(self.iterations) > 1 else None
-        given = {self.members, budgets, earlier and len(earlier.members)} - {None}
-        if len(given) > 1:
-            raise PesweepError("--members, --iterations and --from differ in the number of members")
-        return (given.pop() if given else None) or min(max(self.cores, 2), MAX_MEMBERS)
-
-    def budgets(self, frames: int, members: int, share: float) -> list[dict[str, Any]]:
-        """Each member's, for this share of the whole. Those on one core share its time."""
-        minutes = self.minutes or (None if self.iterations else usual_minutes(frames))
-        each = minutes and minutes * share / ceil(members / self.cores)
-        steps = np.broadcast_to(self.iterations or MAX_ITERATIONS, members).tolist()
-        return [{"minutes": each, "iterations": n, "teraflops": None} for n in steps]
-
-
-def usual_minutes(frames: int) -> float:
-    """Two for 5,000 frames, and growing as their square root."""
-    return float(np.clip(2 * sqrt(frames / 5000), 0.25, 10))
+CHECKPOINT_SECONDS = 20
+HARMLESS = {"iterations", "minutes", "members"}  # to a linear model, which needs none of them
 
 
 def fit(
-    file: str | PathLike[str],
-    out: str | PathLike[str],
+    file: Names,
+    out: Name,
     *,
+    model: str | None = None,
     minutes: float | None = None,
     iterations: int | Sequence[int] | None = None,
-    start: str | PathLike[str] | None = None,
+    start: Name | None = None,
+    test: Names | None = None,
     refit: bool = False,
     members: int | None = None,
     cores: int | None = None,
     seed: int = 0,
+    force: bool = False,
     verbose: bool = False,
-    **reading: Any,
-) -> Fitted:
-    """Audit, partition, train, score, and save a model and its plots.
+    **options: Any,
+) -> FitReport:
+    """Audit the data, split them, train an ensemble, score it, and save it with its plots.
 
-    The arguments are the command's options, and `start` is its `--from`.
+    Args:
+        file: One data file, or several of one surface.
+        out: The model file to write.
+        model: "pipnn", "pip" or "schnet". By default the recipe chooses for the molecule.
+        minutes: How long to train. By default the size of the data sets the iterations.
+        iterations: How many to train instead: one number for all members, or one for each.
+        start: A model to go on from, whose held-out frames stay held out (`--from`).
+        test: The files of a test set, to use in place of a random one.
+        refit: After scoring, train on the held-out frames too.
+        members: How many models to average.
+        cores: How many members to train at once; by default, as many as there are cores.
+        seed: Of the split and the starting weights.
+        force: Replace whatever is at `out`, although it is not a model of these data.
+        verbose: Print the audit, and show a progress bar.
+        **options: Those of `Reading`, such as `energy_unit="hartree"`; and any setting of the
+            fit or the model, as `--set` takes them, such as `degree=4`.
+
+    Returns:
+        The errors, the settings and the files. If the fit is useless its `passed` is False, and
+        there is a `FailedFitWarning`; the model is saved all the same.
     """
-    given = {
-        "minutes": minutes,
-        "iterations": () if iterations is None else iterations,
-        "members": members,
-        "seed": seed,
-    }
-    with plain_errors("these options"):
+    named = {"model": model, "minutes": minutes, "iterations": iterations, "members": members}
+    settings = {key: value for key, value in named.items() if value is not None}
+    settings |= {key: value for key, value in options.items() if key not in Reading.model_fields}
+    settings |= {"seed": seed, "refit": refit}
+    reading = reading_from({k: x for k, x in options.items() if k in Reading.model_fields})
+    with plain_errors("cores"):
         cores = cpu_count(only_physical_cores=True) if cores is None else cores
-        options = Options.model_validate(given | {"cores": cores})
-    target, earlier = (
-        _usable(Path(out)),
-        None if start is None else FittedPotential.load(Path(start)),
-    )
-    if earlier and not reading.get("atoms"):
-        reading["atoms"] = symbols(earlier.numbers)
-    read = read_labelled(Path(file), reading_from(reading))
-    (report := audit(read)).require()
-    if verbose:
-        print(report, flush=True)
+        cores = TypeAdapter(Count).validate_python(cores)
 
-    data, count = with_repeats_grouped(read.data), options.member_count(earlier)
-    config, settings = recipe_fit(data.numbers, data.forces is not None, options.seed)
-    settings = replace(settings, least_gain=None)  # here the cores decide the number of members
+    earlier = None if start is None else Start.load(Path(start))
+    if earlier and not reading.atoms:
+        reading = reading.model_copy(update={"atoms": symbols(earlier.potential.numbers)})
+    read = read_labelled(paths_of(file), reading)
+    report = audit(read)
+    report.require()
+    data, notes = prepare(read, reading, paths_of(test), earlier)
+    spec = spec_for(data, settings, earlier)
     try:
-        if start is None:
-            first = afresh(data, config.protocol, replace(settings, members=count))
-        else:
-            first = from_model(data, Path(start), settings)
+        split(data, spec, earlier)
     except PesweepError as error:
-        raise PesweepError(f"{file}: {error}") from None
-    most = most_frames(first.models[0], data.forces is not None)
-    frames = first.frames._replace(train=first.frames.train[:most])
-    folder = target.with_name(f"{target.name}.checkpoints")
+        raise PesweepError(f"{read.path}: {error}") from None
 
-    def train(label: str, parts: Parts, models: Sequence[Model], share: float) -> Trained:
-        budgets = (config.model_copy(update=x) for x in options.budgets(len(data), count, share))
-        each = [
-            Member(b, first.fit, parts, m, folder) for b, m in zip(budgets, models, strict=True)
-        ]
-        return train_members(each, options.cores, label * verbose)
+    outputs = FitOutputs(Path(out), read.data, report, earlier)
+    with claim(outputs.all(), force, [*read.paths, *paths_of(test)]) as claimed:
+        if verbose:
+            print(report, flush=True)
+        key = fit_fingerprint(spec, len(data.numbers), data.digest(), earlier and earlier.sha256)
+        checkpoints = Checkpoints(outputs.checkpoints, key, CHECKPOINT_SECONDS)
+        progress = Progress("training" if verbose else "")
+        result = fitting.fit(data, spec, checkpoints, start=earlier, cores=cores, progress=progress)
+        assessment = assess(result)
+        if assessment.problems and not force and outputs.holds_a_sound_model():
+            notes.append(f"{out} is left as it was, since this fit failed.")
+            outputs = outputs.for_a_failed_fit()
+            with claim(outputs.all(), force) as beside, beside.writing():
+                outputs.write(result, assessment)
+        else:
+            with claimed.writing():
+                outputs.write(result, assessment)
+        checkpoints.discard_all()
 
-    parts = data[frames.train], data[first.deciding]
-    potential, histories = train("training", parts, first.models, 1 - REFIT_SHARE * refit)
-    fitted = describe_fit(target, report, potential, histories, data, frames, refit)
-    record, arrays = stored(histories)
-    if refit:
-        for index, member in enumerate(potential.members):
-            arrays |= prefixed(f"before_refit/{index}", member.weights)
-        whole = data[np.concatenate([frames.test, frames.validation, frames.train])[:most]]
-        potential, _ = train("refitting", (whole, whole), potential.members, REFIT_SHARE)
-    record |= {"settings": {"fit": first.fit.setting} | options.model_dump(exclude={"cores"})}
-    record |= {"errors": fitted.errors, "data": report.as_dict()}
-    potential.save(target, record, arrays | held_out(data, frames))
-    shutil.rmtree(folder, ignore_errors=True)
-    fitted.write_plots()
+    fitted = FitReport.of(outputs, result, assessment, notes)
+    if not fitted.passed and not verbose:
+        warnings.warn(" ".join(fitted.problems), FailedFitWarning, stacklevel=2)
     return fitted
 
 
-def _usable(target: Path) -> Path:
-    """Fail before training if the model cannot go there, or would replace other work."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    TemporaryFile(dir=target.parent).close()
-    if target.exists():
-        try:
-            FittedPotential.load(target)
-        except PesweepError:
-            raise PesweepError(
-                f"{target} is there already, and is not a model to replace"
-            ) from None
-    return target
+def spec_for(data: Dataset, settings: dict[str, Any], start: Start | None) -> FitSpec:
+    """The recipe for these data, with the user's flat `settings` in place of its own."""
+    settings = dict(settings)
+    if "steps" in settings:  # a campaign's word for Adam's iterations
+        settings["iterations"] = settings.pop("steps")
+    has_forces = data.forces is not None
+    defaults = recipe(data.numbers, len(data), has_forces, settings.get("model"), start)
+    if settings.get("model", defaults["model"]) != defaults["model"]:
+        raise PesweepError(f"model: a fit from a {defaults['model']} model cannot change its kind")
+    if settings.keys() & {"iterations", "members"}:
+        defaults["least_gain"] = None  # a count that the user gives is exact
+    if start is None and len(each := listed(settings.get("iterations"))) > 1:
+        defaults["members"] = len(each)
+    spec = FitSpec.of(defaults | settings)
+    if unused := sorted(settings.keys() - spec.in_effect().keys() - HARMLESS):
+        raise PesweepError(f"{', '.join(unused)}: would have no effect, given the other settings")
+    return spec.normalised()

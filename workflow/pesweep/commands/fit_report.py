@@ -1,19 +1,19 @@
-"""What `pesweep fit` reports: its errors, and its plots."""
+"""What `pesweep fit` reports."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from textwrap import fill
+from typing import Any, Self
 
-import numpy as np
 from tabulate import tabulate
 
-from pesweep.campaign.plots import BLUE, COLOURS, DOTS, GREY, Plot, label_logarithmic, panels
-from pesweep.campaign.surfaces.scoring import errors_mev
+from pesweep.campaign.tasks import number_label
+from pesweep.commands.fit_outputs import FitOutputs
 from pesweep.data.audit.report import Audit
-from pesweep.data.dataset import Dataset
-from pesweep.data.partition import Partition
-from pesweep.potentials.fitted import FittedPotential
-from pesweep.training.loop import History
-from pesweep.units import ANGSTROM_PER_BOHR
+from pesweep.fitting.result import FitResult
+from pesweep.fitting.scores import Assessment
+from pesweep.fitting.spec import FitOptions
+from pesweep.models.registry import settings_type
 
 HEADINGS = {
     "frames": "frames",
@@ -23,89 +23,98 @@ HEADINGS = {
     "force_rmse_mev_angstrom": "force RMSE\nmeV/Å",
     "force_mae_mev_angstrom": "force MAE\nmeV/Å",
 }
+ADVICE = (
+    "The model is saved, but should not be used. Train for longer (--minutes), try another "
+    "--model, or check that the labels belong to these frames."
+)
+
+
+class FailedFitWarning(UserWarning):
+    """A fit was saved, but is of no use."""
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FitReport:
+    """The outcome of `pesweep.fit`. As text, it is what the command prints.
+
+    Attributes:
+        model: The model file.
+        plots: The folder of its figures.
+        audit: What was read, and found in it.
+        settings: Every setting that bore on the fit.
+        errors: For "train", "validation" and "test", each score by a name that gives its unit.
+        iterations: What each member reached, or 0 if it was left out. They repeat the fit.
+        notes: What else the user should know.
+        problems: Why the fit failed, if it did.
+    """
+
     model: Path
+    plots: Path
     audit: Audit
-    errors: dict[str, dict[str, float]]  # for each of train, validation and test: `HEADINGS`
-    iterations: list[int]  # that each member reached
-    refitted: bool
-    figures: dict[str, Plot] = field(repr=False)
+    settings: dict[str, Any]
+    errors: dict[str, dict[str, float]]
+    iterations: list[int]
+    notes: list[str]
+    problems: list[str]
+
+    @classmethod
+    def of(
+        cls, outputs: FitOutputs, result: FitResult, assessment: Assessment, notes: list[str]
+    ) -> Self:
+        """The report of a fit that has been written to `outputs`."""
+        spec = result.spec
+        unused = len(result.data) - sum(map(len, result.frames))
+        if unused and not (spec.train or spec.train_size):
+            notes = [
+                *notes,
+                f"{unused:,} frames, drawn at random, were not used: they do not fit in memory.",
+            ]
+        if spec.refit:
+            notes = [
+                *notes,
+                "These errors are from before the refit, after which no frame is held out.",
+            ]
+        return cls(
+            outputs.model,
+            outputs.plots,
+            outputs.audit,
+            spec.in_effect(),
+            assessment.errors,
+            result.iterations,
+            notes,
+            assessment.problems,
+        )
 
     @property
-    def plots(self) -> Path:
-        return self.model.with_name(f"{self.model.stem}_plots")
+    def passed(self) -> bool:
+        """Whether the fit is clearly better than a constant, and was trained for long enough."""
+        return not self.problems
 
-    def write_plots(self) -> None:
-        for name, plot in self.figures.items():
-            plot.write(self.plots / name, "Before the refit on all frames." * self.refitted)
+    def _table(self) -> str:
+        names = [name for name in HEADINGS if name in self.errors["test"]]
+        rows = [[part, *(errors[name] for name in names)] for part, errors in self.errors.items()]
+        return tabulate(rows, ["", *(HEADINGS[x] for x in names)], floatfmt=".3g", intfmt=",")
+
+    def _choices(self) -> list[str]:
+        model = settings_type(self.settings["model"])
+        shown = [
+            f"{key}={number_label(value)}"
+            for key, value in self.settings.items()
+            if key in ("model", *model.model_fields, *FitOptions.model_fields) and value is not None
+        ]
+        lines = [fill(f"Settings: {' '.join(shown)}", 100, subsequent_indent="  ")]
+        if model.is_linear:
+            return [*lines, f"The model is a {model.title}, solved directly."]
+        members = sum(count > 0 for count in self.iterations)
+        return [
+            *lines,
+            f"The model is the mean of {members} {model.title} fit(s); "
+            f"--iterations {','.join(map(str, self.iterations))} repeats them.",
+        ]
 
     def __str__(self) -> str:
-        rows = [[part, *values.values()] for part, values in self.errors.items()]
-        headings = ["", *(HEADINGS[name] for name in self.errors["test"])]
-        refit = "These errors are from before the refit, after which no frame is held out.\n"
-        unused = self.audit.facts["frames"] - sum(part["frames"] for part in self.errors.values())
-        too_many = (
-            f"{unused:,} frames, drawn at random, were not used: they do not fit in memory.\n"
-        )
-        return (
-            f"{tabulate(rows, headings, floatfmt='.3g', intfmt=',')}\n\n"
-            f"{too_many * bool(unused)}{refit * self.refitted}"
-            f"The model is the mean of {len(self.iterations)} fit(s); "
-            f"--iterations {','.join(map(str, self.iterations))} repeats them.\n"
-            f"Model: {self.model}\nPlots: {self.plots}"
-        )
-
-
-def _errors(potential: FittedPotential, data: Dataset) -> dict[str, float]:
-    energy, force = errors_mev(potential, data)
-    values = [np.sqrt(np.mean(energy**2)), abs(energy).mean(), abs(energy).max()]
-    if force is not None:
-        values += [x / ANGSTROM_PER_BOHR for x in (np.sqrt(np.mean(force**2)), abs(force).mean())]
-    return dict(zip(HEADINGS, [len(data), *map(float, values)], strict=False))
-
-
-def _error_plot(potential: FittedPotential, test: Dataset, lowest: float) -> Plot:
-    energy, force = errors_mev(potential, test)
-    shown = [(test.energies - lowest, energy, "energy above the lowest (eV)", "meV")]
-    if force is not None and test.forces is not None:
-        reference, error = (x.ravel() / ANGSTROM_PER_BOHR for x in (test.forces, force))
-        shown.append((reference, error, "reference force component (eV/Å)", "meV/Å"))
-    figure, all_axes = panels(len(shown), size=(4.0, 3.0))
-    for axes, (x, y, label, unit) in zip(all_axes, shown, strict=True):
-        axes.axhline(0, color=GREY, linewidth=0.8)
-        axes.scatter(x, y, **DOTS | {"s": 8, "color": BLUE})
-        axes.set(xlabel=label, ylabel=f"fit − reference ({unit})")
-    figure.suptitle("Errors on the test set")
-    return Plot("Test errors", "The error at each test point.", figure)
-
-
-def _learning_plot(histories: list[History]) -> Plot:
-    figure, (axes,) = panels(1, size=(4.5, 3.0))
-    for index, history in enumerate(histories):
-        (steps, _, rmse, _), colour = np.transpose(history.curve), COLOURS[index % len(COLOURS)]
-        axes.plot(steps, 1000 * rmse, color=colour, linewidth=0.8)
-        axes.plot(history.best_step, 1000 * rmse[steps == history.best_step], "o", color=colour)
-    axes.set(xlabel="iteration", ylabel="validation RMSE (meV)", yscale="log")
-    axes.set_title("Each member; a dot marks the weights kept")
-    label_logarithmic(axes.yaxis)
-    return Plot("Learning curves", "The validation energy RMSE of each member.", figure)
-
-
-def describe_fit(
-    model: Path,
-    audit: Audit,
-    potential: FittedPotential,
-    histories: list[History],
-    data: Dataset,
-    frames: Partition,
-    refitted: bool,
-) -> Fitted:
-    errors = {part: _errors(potential, data[x]) for part, x in frames._asdict().items()}
-    figures = {
-        "errors": _error_plot(potential, data[frames.test], data.energies.min()),
-        "learning_curves": _learning_plot(histories),
-    }
-    return Fitted(model, audit, errors, [h.step for h in histories], refitted, figures)
+        lines = [self._table(), "", *self.notes, *self._choices()]
+        lines += [f"Model: {self.model}", f"Plots: {self.plots}"]
+        if self.problems:
+            lines += ["", "THE FIT FAILED.", *self.problems, ADVICE]
+        return "\n".join(lines)

@@ -12,27 +12,43 @@ from pesweep.data.pairs import pair_atoms
 from pesweep.files import atomic
 from pesweep.models.schnet.reference import TorchSchNet
 from pesweep.potentials.fitted import FittedPotential
-from pesweep.potentials.repulsion import screened_terms
+from pesweep.potentials.repulsions import NuclearRepulsion, Wall
+from pesweep.data.dataset import Floats
+from math import comb
+from pesweep.models.schnet.architecture import architecture_of
 from pesweep.units import ANGSTROM_PER_BOHR
 
 FAR = 1e12  # a cosine cutoff this far away is 1 everywhere, to the last bit
 ELEMENTS = 119
 
 
-class Repulsions(nn.Module):
-    """The subtracted repulsion and the wall, by the elements of each pair."""
+def _by_elements(numbers: tuple[int, ...], by_pair: Floats) -> Tensor:
+    """A table that two atomic numbers index, from values with a leading axis for the pair."""
+    first, second = np.array(numbers)[pair_atoms(len(numbers))]
+    size = max(numbers) + 1
+    table = np.zeros((size, size, *by_pair.shape[1:]))
+    table[first, second] = by_pair
+    table[second, first] = by_pair
+    return torch.tensor(table)
 
-    def __init__(self, potential: FittedPotential) -> None:
+
+class Repulsions(nn.Module):
+    """A nuclear repulsion or a wall, by the elements of each pair. Exported files name this class."""
+
+    def __init__(self, term: NuclearRepulsion | Wall) -> None:
         super().__init__()
-        first, second = np.array(potential.numbers)[pair_atoms(len(potential.numbers))]
-        starts, self.height = potential.wall_terms
-        sizes, rates = screened_terms(potential.subtract, potential.numbers)
-        for name, by_pair in {"starts": starts, "sizes": sizes.T, "rates": rates.T}.items():
-            table = np.zeros((max(potential.numbers) + 1,) * 2 + by_pair.shape[1:])
-            table[first, second] = table[second, first] = by_pair
-            self.register_buffer(name, torch.tensor(table))
+        pairs = comb(len(term.numbers), 2)
+        starts, sizes, rates = np.zeros(pairs), np.zeros((pairs, 0)), np.zeros((pairs, 0))
+        self.height = 0.0
+        if isinstance(term, Wall):
+            starts, self.height = term.starts_bohr, term.height_ev
+        else:
+            sizes, rates = term.sizes.T, term.rates.T
+        for name, by_pair in {"starts": starts, "sizes": sizes, "rates": rates}.items():
+            self.register_buffer(name, _by_elements(term.numbers, by_pair))
 
     def forward(self, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Add the term to the energy of SchNetPack's batch."""
         i, j = inputs[properties.idx_i], inputs[properties.idx_j]
         kind = inputs[properties.Z][i], inputs[properties.Z][j]
         starts, sizes, rates = (self.get_buffer(n)[kind] for n in ("starts", "sizes", "rates"))
@@ -45,9 +61,10 @@ class Repulsions(nn.Module):
 
 
 def export_schnetpack(potential: FittedPotential, path: Path) -> None:
-    """Only a Bernstein basis or a repulsion leaves a class of pesweep's in the file."""
-    (model,) = potential.members
-    net, reference = model.architecture, TorchSchNet(model)
+    """Write the pickle. Only a Bernstein basis or a repulsion leaves a class of ours in it."""
+    (model,) = potential.ensemble.members
+    net = architecture_of(model)
+    reference = TorchSchNet(model)
     schnet, atomwise = reference.representation, reference.atomwise
     schnet.cutoff_fn, schnet.cutoff = spk.nn.CosineCutoff(FAR), FAR
     if net.decay_bohr:
@@ -61,7 +78,7 @@ def export_schnetpack(potential: FittedPotential, path: Path) -> None:
     last = atomwise.outnet[-1]
     last.weight.data *= model.scale_ev
     last.bias.data = model.scale_ev * last.bias.data + model.mean_ev / len(net.numbers)
-    repulsions = [Repulsions(potential)] * bool(potential.wall or potential.subtract != "none")
+    repulsions = [Repulsions(x) for x in potential.added if isinstance(x, NuclearRepulsion | Wall)]
     outputs = [atomwise, *repulsions, spk.atomistic.Forces()]
     whole = spk.model.NeuralNetworkPotential(schnet, [reference.distances], outputs)
     with atomic(path) as temporary:

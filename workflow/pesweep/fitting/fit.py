@@ -1,127 +1,207 @@
-"""One fit, as a function of its data, its settings and its seed."""
+"""One fit, as a function of its data and its spec. The command and every campaign job call it."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from math import inf
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from pesweep.data.pairs import from_distances
-from pesweep.data.partition import partition
-from pesweep.models.model import Model, architecture_type
+from pesweep.data.dataset import Dataset, Floats
+from pesweep.errors import PesweepError
+from pesweep.fitting.identity import engine_class, engine_name
+from pesweep.fitting.limits import budget_of, refit_budget
+from pesweep.fitting.members import Members, train_members
+from pesweep.fitting.result import FitResult
+from pesweep.fitting.spec import FitSpec
+from pesweep.fitting.split import split
+from pesweep.fitting.start import Start
+from pesweep.models.interface import Architecture
+from pesweep.models.model import Model, Weights
 from pesweep.potentials.domain import Domain
+from pesweep.potentials.ensemble import Ensemble
 from pesweep.potentials.fitted import FittedPotential
-from pesweep.potentials.repulsion import repulsion
-from pesweep.training.budget import Budget
-from pesweep.training.engine import Engine, Problem
-from pesweep.training.loop import History, train
-from pesweep.training.work import Work
+from pesweep.potentials.potential import Sum, Term
+from pesweep.potentials.repulsions import NuclearRepulsion, Wall
+from pesweep.training.budget import MAX_SPLIT
+from pesweep.training.checkpoints import Checkpoints
+from pesweep.training.engine import Problem
+from pesweep.training.history import History
+from pesweep.training.progress import Progress
+from pesweep.training.work import max_frames
+from pesweep.training.validation import Validation
 
-if TYPE_CHECKING:
-    from pesweep.campaign.surfaces.config import SurfaceProtocol, Surfaces
-    from pesweep.campaign.surfaces.grid import Fit
-    from pesweep.data.dataset import Dataset, Floats
-    from pesweep.data.partition import Partition
-    from pesweep.models.model import Weights
-    from pesweep.training.checkpoints import Checkpoints
-    from pesweep.training.progress import Progress
-
-WEIGHTS, BATCHES = 1, 2
+WEIGHTS, BATCHES = 1, 2  # the uses of random numbers
 
 
-def split(config: Surfaces, fit: Fit, data: Dataset) -> Partition:
-    """A smaller training set is the start of the whole one, with the same held-out points."""
-    system, seed = config.systems.by_name()[fit.system], config.protocol.seed
-    whole = partition(len(data), system.train, system.validation, seed, fit.partition, data.groups)
-    return whole._replace(train=whole.train[: fit.train_size])
-
-
-def held_out(data: Dataset, frames: Partition) -> dict[str, Floats]:
-    """For a model file: enough to find these frames again, in a file that has grown."""
-    parts = {"validation": frames.validation, "test": frames.test}
-    return {f"held_out/{name}": data.positions[part] for name, part in parts.items()}
-
-
-def _seed(protocol: SurfaceProtocol, fit: Fit, use: int, member: int) -> list[int]:
-    """Random numbers are kept apart by use and member. Every setting gets the same ones."""
-    return [protocol.seed, fit.partition, use + 2 * member]
-
-
-def _first_weights(net: Any, protocol: SurfaceProtocol, fit: Fit, member: int) -> Weights:
-    return net.initial_weights(np.random.default_rng(_seed(protocol, fit, WEIGHTS, member)))
-
-
-def untrained(protocol: SurfaceProtocol, fit: Fit, data: Dataset) -> Model:
-    net, energies = architecture_type(fit.model).of(fit, protocol, data), data.energies[data.bulk()]
-    weights, scale = _first_weights(net, protocol, fit, 0), net.output_scale(float(energies.std()))
-    return Model(fit.model, net, weights, scale, float(energies.mean()))
-
-
-def starting_models(protocol: SurfaceProtocol, fit: Fit, training: Dataset) -> list[Model]:
-    """One for each member that the fit may come to have."""
-    first = untrained(protocol, fit, _remainder(training, fit.subtract))
-    return [
-        replace(first, weights=_first_weights(first.architecture, protocol, fit, member))
-        for member in range(fit.most_members)
-    ]
-
-
-def _remainder(data: Dataset, subtract: str) -> Dataset:
-    exact = partial(repulsion, subtract, data.numbers)
-    energies, forces = from_distances(exact, len(data.numbers), data.positions, True)
-    left = None if data.forces is None or forces is None else data.forces - forces
-    return data.with_targets(energy=data.energies - energies, forces=left)
-
-
-def _emphasis(fit: Fit, data: Dataset, lowest: float) -> Floats | float:
-    """Each frame's weight in the loss: 1 at the lowest energy, and 1/4 `emphasis_ev` above it."""
-    if fit.emphasis_ev is None:
-        return 1.0
-    return (fit.emphasis_ev / (fit.emphasis_ev + np.maximum(data.energies - lowest, 0))) ** 2
-
-
-def _budget(config: Surfaces, fit: Fit, problem: Problem, members: int) -> Budget:
-    sizes = len(problem.start.parameters()), len(problem.train), len(problem.train.numbers)
-    work = Work(*sizes, problem.uses_forces, config.protocol.rows_per_parameter)
-    steps = work.iterations(
-        config.budget(fit.optimizer), config.most_teraflops(fit.optimizer), members
-    )
-    seconds = config.most_seconds(fit.optimizer) or inf
-    return Budget(steps, members, seconds / members, fit.least_gain)
-
-
-def fit_potential(
-    config: Surfaces,
-    fit: Fit,
-    parts: tuple[Dataset, Dataset],
-    engine: Callable[[Problem], Engine],
+def fit(
+    data: Dataset,
+    spec: FitSpec,
     checkpoints: Checkpoints,
-    progress: Progress,
-    starts: Sequence[Model] = (),
-) -> tuple[FittedPotential, list[History]]:
-    """`parts` are the training and the validation set. `starts` replace the random weights."""
-    protocol = config.protocol
-    emphases = [_emphasis(fit, part, parts[0].energies.min()) for part in parts]
-    training, validation = (_remainder(part, fit.subtract) for part in parts)
-    problems = [
-        Problem(
-            start,
-            training,
-            fit.rho,
-            protocol,
-            _seed(protocol, fit, BATCHES, member),
-            emphases[0],
-            fit.ridge or 0.0,
-            fit.huber,
-            config.device,
-        )
-        for member, start in enumerate(starts or starting_models(protocol, fit, parts[0]))
+    *,
+    start: Start | None = None,
+    cores: int = 1,
+    progress: Progress | None = None,
+) -> FitResult:
+    """Split the data, and train an ensemble on them.
+
+    Args:
+        data: All the frames, with their groups and any given test set.
+        spec: The settings.
+        checkpoints: Where to save its place, and to look for an earlier one. Discard them once
+            the result is stored.
+        start: An earlier model to go on from. Its held-out frames stay held out.
+        cores: How many members to train at once. That changes the speed, and not the result.
+        progress: Where to show how it is going.
+    """
+    spec = spec.normalised()
+    _check(data, spec, start)
+    progress = progress or Progress("")
+    # BLAS sums in another order on several threads, and long training amplifies the last bit.
+    with threadpool_limits(1):
+        frames, deciding = split(data, spec, start)
+        baseline = _baseline(data.numbers, spec, start)
+        if start is None:
+            models = _untrained_members(spec, _less(data[frames.train], baseline))
+        else:
+            models = list(start.potential.ensemble.members)
+        # Least squares keeps the inputs of every training frame in memory.
+        limit = None
+        if spec.solver != "adam":
+            limit = max_frames(models[0].count_inputs(data), len(data.numbers), spec.rho < inf)
+        frames = frames._replace(train=frames.train[:limit])
+
+        training = data[frames.train]
+        members = _members(spec, models, training, data[deciding], baseline, checkpoints)
+        histories = train_members(members, budget_of(spec, models[0], training, cores), progress)
+        state = data.state if start is None else data.state.completed_by(start.potential.state)
+        scored = replace(_potential(spec, models[0], histories, training, baseline), state=state)
+
+        potential = scored
+        if spec.refit:
+            whole = data[np.concatenate([frames.test, frames.validation, frames.train])[:limit]]
+            trained = scored.ensemble.members
+            members = _members(spec, trained, whole, whole, baseline, checkpoints.of_stage("refit"))
+            budget = refit_budget([history.step for history in histories.values()], cores)
+            refitted = train_members(members, budget, progress)
+            potential = replace(_potential(spec, models[0], refitted, whole, baseline), state=state)
+
+    iterations = [histories[n].step if n in histories else 0 for n in range(max(histories) + 1)]
+    kept = list(histories.values())
+    return FitResult(spec, data, frames, potential, scored, kept, iterations, start is not None)
+
+
+def untrained(spec: FitSpec, training: Dataset) -> Model:
+    """A fit's first member before any training, scaled to the energies of the `training` set."""
+    architecture = spec.model.architecture_type().create(spec.model, training)
+    energies = training.energies[training.bulk()]
+    scale_ev = architecture.output_scale(float(energies.std()))
+    return Model(architecture, _first_weights(architecture, spec, 0), scale_ev, float(energies.mean()))
+
+
+def _check(data: Dataset, spec: FitSpec, start: Start | None) -> None:
+    atoms = len(data.numbers)
+    try:
+        spec.model.check_molecule("this molecule", atoms)
+    except ValueError as error:
+        raise PesweepError(str(error)) from None
+    if spec.rho < inf and data.forces is None:
+        raise PesweepError("rho: these data have no forces, so its only value is inf")
+    if spec.device == "cuda" and engine_name(spec, atoms) != "schnetpack":
+        raise PesweepError("device: only `engine: schnetpack` uses a GPU")
+    if start is None:
+        return
+    if data.numbers != start.potential.numbers:
+        raise PesweepError(f"{start.path} has other atoms, or has them in another order")
+    settings = spec.in_effect()
+    for key, fixed in start.fixed_settings().items():
+        if settings.get(key, fixed) != fixed:
+            raise PesweepError(
+                f"{key}: a fit from {start.path} keeps its {fixed}, and cannot take {settings[key]}"
+            )
+
+
+def _seed(spec: FitSpec, use: int, member: int) -> list[int]:
+    """Random numbers are kept apart by use and member. Every setting gets the same ones."""
+    return [spec.seed, spec.partition, use + 2 * member]
+
+
+def _first_weights(architecture: Architecture, spec: FitSpec, member: int) -> Weights:
+    return architecture.initial_weights(np.random.default_rng(_seed(spec, WEIGHTS, member)))
+
+
+def _untrained_members(spec: FitSpec, training: Dataset) -> list[Model]:
+    """One for each member that the fit may come to have."""
+    first = untrained(spec, training)
+    count = MAX_SPLIT * spec.members if spec.least_gain else spec.members
+    return [
+        replace(first, weights=_first_weights(first.architecture, spec, member))
+        for member in range(count)
     ]
-    budget = _budget(config, fit, problems[0], len(starts) or fit.members or 1)
-    histories = train(problems, engine, validation, emphases[1], budget, checkpoints, progress)
-    members = (replace(problems[0].start, weights=history.best) for history in histories)
-    return FittedPotential(tuple(members), fit.subtract, Domain.of(parts[0]), fit.wall), histories
+
+
+def _baseline(numbers: tuple[int, ...], spec: FitSpec, start: Start | None) -> tuple[Term, ...]:
+    """The terms that the ensemble is fitted on top of."""
+    if start is not None:
+        return start.baseline
+    if spec.subtract == "none":
+        return ()
+    return (NuclearRepulsion(numbers, spec.subtract),)
+
+
+def _less(data: Dataset, baseline: tuple[Term, ...]) -> Dataset:
+    """What is left of each target for the ensemble to fit."""
+    if not baseline:
+        return data
+    known = Sum(baseline).outputs(data.positions, list(data.targets))
+    return data.with_targets(**{name: data.targets[name] - x for name, x in known.items()})
+
+
+def _emphasis(spec: FitSpec, data: Dataset, lowest: float) -> Floats | float:
+    """Each frame's weight in the loss: 1 at the lowest energy, and 1/4 `emphasis_ev` above it."""
+    if spec.emphasis_ev is None:
+        return 1.0
+    return (spec.emphasis_ev / (spec.emphasis_ev + np.maximum(data.energies - lowest, 0))) ** 2
+
+
+def _members(
+    spec: FitSpec,
+    models: Sequence[Model],
+    training: Dataset,
+    deciding: Dataset,
+    baseline: tuple[Term, ...],
+    checkpoints: Checkpoints,
+) -> Members:
+    lowest = training.energies.min()
+    first = Problem(
+        start=models[0],
+        train=_less(training, baseline),
+        rho=spec.rho,
+        protocol=spec.protocol,
+        emphasis=_emphasis(spec, training, lowest),
+        ridge=spec.ridge,
+        huber=spec.huber,
+        device=spec.device,
+    )
+    problems = [
+        replace(first, start=model, seed=_seed(spec, BATCHES, member))
+        for member, model in enumerate(models)
+    ]
+    emphasis = _emphasis(spec, deciding, lowest)
+    validation = Validation(_less(deciding, baseline), spec.rho, emphasis, spec.huber is not None)
+    return Members(engine_class(spec, len(training.numbers)), problems, validation, checkpoints)
+
+
+def _potential(
+    spec: FitSpec,
+    model: Model,
+    histories: dict[int, History],
+    training: Dataset,
+    baseline: tuple[Term, ...],
+) -> FittedPotential:
+    ensemble = Ensemble([replace(model, weights=history.best) for history in histories.values()])
+    domain = Domain.of(training)
+    potential = FittedPotential((ensemble, *baseline), domain)
+    if spec.wall is None:
+        return potential
+    return potential + Wall.around(domain, spec.wall)

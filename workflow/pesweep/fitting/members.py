@@ -1,69 +1,90 @@
-"""Train the members of one fit side by side, each in a process of its own."""
+"""Train the members of an ensemble, side by side where there are cores to spare."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import wait
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
 
-from loky import ProcessPoolExecutor
 from threadpoolctl import threadpool_limits
 
-from pesweep.campaign.surfaces.config import Surfaces
-from pesweep.campaign.surfaces.grid import Fit
-from pesweep.data.dataset import Dataset
-from pesweep.fingerprint import code_fingerprint, fingerprint
-from pesweep.fitting.fit import fit_potential
-from pesweep.models.model import Model
-from pesweep.potentials.fitted import FittedPotential
+from pesweep.training.budget import Allowance, Budget
 from pesweep.training.checkpoints import Checkpoints
-from pesweep.training.least_squares_engine import LevenbergEngine
-from pesweep.training.loop import History
+from pesweep.training.engine import Engine, Problem
+from pesweep.training.history import History
+from pesweep.training.loop import train
 from pesweep.training.progress import Progress
+from pesweep.training.validation import Validation
 
-CHECKPOINT_SECONDS, PARTING_SECONDS = 20, 3
-Parts = tuple[Dataset, Dataset]  # to train on, and to choose the weights by
-Trained = tuple[FittedPotential, list[History]]
+PARTING_SECONDS = 3  # after Ctrl-C, for the other processes to save their places
 
 
 @dataclass(frozen=True)
-class Member:
-    config: Surfaces
-    fit: Fit
-    parts: Parts
-    start: Model
-    folder: Path  # for its checkpoints
+class Members:
+    """All that it takes to train any member, in this process or another."""
 
-    def train(self, label: str) -> Trained:
-        key = fingerprint(
-            self.config.model_dump(),
-            asdict(self.fit),
-            [part.digest() for part in self.parts],
-            self.start.parameters().tolist(),
-            code_fingerprint(__name__),
-        )
-        checkpoints = Checkpoints(self.folder / key, key, CHECKPOINT_SECONDS)
-        helpers = LevenbergEngine, checkpoints, Progress(label)
-        return fit_potential(self.config, self.fit, self.parts, *helpers, [self.start])
+    engine: str  # as module:class
+    problems: list[Problem]  # one for each member that the fit may come to have
+    validation: Validation
+    checkpoints: Checkpoints
+
+    def train_in_turn(self, turns: dict[int, Allowance], progress: Progress) -> dict[int, History]:
+        """Train these members one after another, and give their histories by their numbers."""
+        make_engine: Callable[[Problem], Engine] = resolve_name(self.engine)
+        histories = {}
+        # BLAS sums in another order on several threads, and long training amplifies the last bit.
+        with threadpool_limits(1):
+            for member, allowance in turns.items():
+                histories[member] = train(
+                    make_engine(self.problems[member]),
+                    self.validation,
+                    allowance,
+                    self.checkpoints.of_member(member),
+                    progress.of_member(member),
+                )
+        return histories
 
 
-def _in_turn(members: Sequence[Member], threads: int, label: str = "") -> list[Trained]:
-    turns = [f" {n} of {len(members)}" * (len(members) > 1) for n in range(1, len(members) + 1)]
-    with threadpool_limits(threads):
-        return [m.train(label and label + turn) for m, turn in zip(members, turns, strict=True)]
+def train_members(members: Members, budget: Budget, progress: Progress) -> dict[int, History]:
+    """Train until the budget is spent. Give the histories worth keeping, by their numbers."""
+    histories, seconds = _side_by_side(members, budget.first_members(), budget.cores, progress)
+    while turns := budget.further_members(list(histories.values()), seconds):
+        trained, more_seconds = _side_by_side(members, turns, budget.cores, progress)
+        seconds += more_seconds
+        for member, history in trained.items():
+            if not budget.is_due(list(histories.values()), history):
+                break
+            histories[member] = history
+    return budget.worth_keeping(histories)
 
 
-def train_members(members: Sequence[Member], cores: int, label: str) -> Trained:
-    """This process takes a share too, and its progress stands for all. No label, no bar."""
-    workers = min(cores, len(members))
-    shares, threads = [members[n::workers] for n in range(workers)], cores // workers
+def _side_by_side(
+    members: Members, turns: dict[int, Allowance], cores: int, progress: Progress
+) -> tuple[dict[int, History], float]:
+    """The members' histories, and the seconds that the busiest core counted."""
+    workers = min(cores, len(turns))
+    own, *others = (dict(list(turns.items())[worker::workers]) for worker in range(workers))
+    with _running_elsewhere(members, others) as futures:
+        # This process takes a share too, and its progress stands for all.
+        shares = [members.train_in_turn(own, progress), *(future.result() for future in futures)]
+    histories = {member: history for share in shares for member, history in share.items()}
+    seconds = max(sum(history.seconds for history in share.values()) for share in shares)
+    return dict(sorted(histories.items())), seconds
+
+
+@contextmanager
+def _running_elsewhere(members: Members, shares: list[dict[int, Allowance]]) -> Iterator[list[Any]]:
+    if not shares:
+        yield []
+        return
     # Unlike the standard library's, this pool never runs the caller's script again.
-    pool = ProcessPoolExecutor(max(1, workers - 1))
-    others = [pool.submit(_in_turn, share, threads) for share in shares[1:]]
+    from loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(len(shares))
+    futures = [pool.submit(members.train_in_turn, share, Progress("")) for share in shares]
     try:
-        done = [_in_turn(shares[0], threads, label), *(other.result() for other in others)]
+        yield futures
     finally:
-        unfinished = wait(others, PARTING_SECONDS).not_done  # after Ctrl-C, they save their places
+        unfinished = wait(futures, PARTING_SECONDS).not_done
         pool.shutdown(kill_workers=bool(unfinished))
-    each = [done[n % workers][n // workers] for n in range(len(members))]
-    potential = replace(each[0][0], members=tuple(p.members[0] for p, _ in each))
-    return potential, [histories[0] for _, histories in each]

@@ -1,43 +1,46 @@
-"""The accurate recipe, which `config/accurate.yaml` defines, as it applies to any molecule."""
+"""The accurate recipe: the settings that a molecule gets unless its user chooses others."""
 
-from math import comb, inf
+from math import inf
 from typing import Any
 
-import yaml
+from pesweep.data.pairs import count_internal_motions
+from pesweep.fitting.start import Start
+from pesweep.models.pip.settings import network_degree
+from pesweep.models.registry import settings_type
 
-from pesweep.campaign.surfaces.axes import AXES, subgrids
-from pesweep.campaign.surfaces.config import MAX_MONOMIALS, Surfaces
-from pesweep.campaign.surfaces.grid import Fit
-from pesweep.files import SHIPPED
-from pesweep.models.pip.polynomials import orbits
-from pesweep.training.work import internal_motions
+TRAINING = {
+    "wall": 0.95,
+    "optimizer": "lm",
+    "rho": 1.0,
+    "huber": 20.0,
+    "ridge": 2e-10,
+    "members": 2,
+    "least_gain": 0.25,
+}
+FULL_BUDGET = {"iterations": 1200, "teraflops": 27.0}  # the first limit that a fit meets ends it
 
-BUDGET = "iterations", "teraflops"
-INPUTS_PER_MOTION = 2  # with fewer polynomials than this, different shapes look alike
-# With Gaussians: a smooth basis hardly tells apart the frames of a stiff molecule.
-SCHNET = {"model": "schnet", "activation": "swish", "blocks": 2}
 
+def recipe(
+    numbers: tuple[int, ...],
+    frames: int,
+    forces: bool,
+    model: str | None = None,
+    start: Start | None = None,
+) -> dict[str, Any]:
+    """Flat settings for `FitSpec.of`, without a budget.
 
-def recipe(numbers: tuple[int, ...], forces: bool) -> dict[str, Any]:
-    """Its axes and its budget.
-
-    The degree is the nearest to the recipe's at which the polynomials are enough, and their
-    monomials not too many. A large and symmetric molecule has none, and gets a SchNet.
+    Args:
+        numbers: The atomic numbers.
+        frames: How many frames the data have.
+        forces: Whether they have forces.
+        model: The kind of model. By default it is a PIP-NN, or a SchNet for a molecule that is
+            too large and symmetric for that.
+        start: A model to go on from, which then fixes the architecture and the ensemble.
     """
-    settings = yaml.safe_load((SHIPPED / "config/accurate.yaml").read_bytes())["surfaces"]
-    kept = {*AXES, *BUDGET} - (set() if forces else {"rho"})
-    settings = {key: value for key, value in settings.items() if key in kept}
-    pairs, motions = comb(len(numbers), 2), internal_motions(len(numbers))
-    allowed = [d for d in range(1, 7) if comb(pairs + d, pairs) - 1 <= MAX_MONOMIALS]
-    for degree in allowed[min(settings["degree"], len(allowed)) - 1 :]:
-        if orbits(numbers, degree)[1].shape[1] >= INPUTS_PER_MOTION * motions:
-            return settings | {"degree": degree}
-    return {key: x for key, x in settings.items() if key not in ("degree", "layers")} | SCHNET
-
-
-def recipe_fit(numbers: tuple[int, ...], forces: bool, seed: int) -> tuple[Surfaces, Fit]:
-    """The recipe as the settings of a single fit."""
-    settings = {"rho": inf, "protocol": {"seed": seed}} | recipe(numbers, forces)
-    config = Surfaces.model_validate(settings)
-    grid = next(subgrids({axis: getattr(config, axis) for axis in AXES}))
-    return config, Fit(system="", partition=0, **{axis: x[0] for axis, x in grid.items()})
+    training = TRAINING if forces else TRAINING | {"rho": inf}
+    if start is not None:
+        return training | start.fixed_settings()
+    if model is None:
+        model = "schnet" if network_degree(numbers) is None else "pipnn"
+    labels = frames * (1 + count_internal_motions(len(numbers))) if forces else frames
+    return {"model": model} | settings_type(model).recipe(numbers, labels) | training

@@ -1,69 +1,96 @@
-"""A single fit's partition and first weights: drawn afresh, or taken from an earlier model."""
+"""Which frames a fit trains, validates and tests on."""
 
-from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from pesweep.campaign.surfaces.config import SurfaceProtocol
-from pesweep.campaign.surfaces.grid import Fit
-from pesweep.data.dataset import Dataset, Ints
-from pesweep.data.partition import Partition, partition
-from pesweep.data.repeats import found_among
+from pesweep.data.dataset import Bools, Dataset, Floats, Ints
+from pesweep.data.partition import Partition, partition, points_of
 from pesweep.errors import PesweepError
-from pesweep.files import read_arrays, under
-from pesweep.fitting.fit import starting_models
-from pesweep.models.model import Model
-from pesweep.potentials.fitted import FittedPotential
+from pesweep.fitting.spec import FitSpec
+from pesweep.fitting.start import Start
 
-MIN_FRAMES, HELD_SHARE, MAX_HELD = 20, 0.1, 5000
-OTHER_ZERO_EV = 0.5
+MIN_FRAMES = 20
+HELD_SHARE = 0.1
+MAX_HELD = 5000
 
 
-@dataclass(frozen=True)
-class Start:
-    fit: Fit
-    models: list[Model]
+class Split(NamedTuple):
+    """A fit's frames, as indices into its dataset."""
+
     frames: Partition  # the training frames that matter most come first
     deciding: Ints  # the frames that choose which weights to keep
 
 
-def afresh(data: Dataset, protocol: SurfaceProtocol, fit: Fit) -> Start:
-    if len(data) < MIN_FRAMES:
-        raise PesweepError(f"it has {len(data)} frames, and a fit needs {MIN_FRAMES}")
-    held = min(round(HELD_SHARE * len(data)), MAX_HELD)
-    frames = partition(len(data), len(data) - 2 * held, held, protocol.seed, 0, data.groups)
-    return Start(fit, starting_models(protocol, fit, data[frames.train]), frames, frames.validation)
+def split(data: Dataset, spec: FitSpec, start: Start | None = None) -> Split:
+    """A smaller training set is the start of the whole one, with the same held-out frames."""
+    if start is None:
+        frames = _drawn(data, spec)
+        deciding = frames.validation
+    else:
+        frames, deciding = _as_before(data, start)
+    if spec.train_size and spec.train_size > len(frames.train):
+        raise PesweepError(
+            f"train_size: there are {len(frames.train):,} training frames, not {spec.train_size:,}"
+        )
+    return Split(frames._replace(train=frames.train[: spec.train_size]), deciding)
 
 
-def from_model(data: Dataset, path: Path, fit: Fit) -> Start:
+def _drawn(data: Dataset, spec: FitSpec) -> Partition:
+    is_test = _given_test_set(data)
+    free = np.flatnonzero(~is_test)
+    if spec.train is None and len(free) < MIN_FRAMES:
+        raise PesweepError(f"it has {len(free)} frames, and a fit needs {MIN_FRAMES}")
+    usual = min(round(HELD_SHARE * len(free)), MAX_HELD)
+    validation = points_of(spec.validation or usual, len(free))
+    groups = None if data.groups is None else data.groups[free]
+    if not is_test.any():
+        train = spec.train or max(1, len(free) - validation - usual)
+        return partition(len(free), train, validation, spec.seed, spec.partition, groups)
+
+    # Two of the three parts together are the validation set.
+    validation = max(2, validation)
+    train = max(1, len(free) - validation)
+    drawn = partition(len(free), train, validation // 2, spec.seed, spec.partition, groups)
+    training = drawn.train[: points_of(spec.train, len(free))] if spec.train else drawn.train
+    held = np.append(drawn.validation, drawn.test)
+    return Partition(free[training], free[held], np.flatnonzero(is_test))
+
+
+def _given_test_set(data: Dataset) -> Bools:
+    return np.zeros(len(data), bool) if data.is_test is None else data.is_test
+
+
+def _as_before(data: Dataset, start: Start) -> Split:
     """Frames that the model held out stay so, with their groups. The rest are trained on."""
-    arrays = read_arrays(path)[1]
-    # A refit has seen the test set.
-    earlier = FittedPotential.load(
-        path, "before_refit" if under("before_refit", arrays) else "weights"
-    )
-    if data.numbers != earlier.numbers:
-        raise PesweepError(f"{path} has other atoms, or has them in another order")
-    assert data.groups is not None
-    parts = np.zeros(len(data), int)
-    for part, name in enumerate(("validation", "test"), 1):
-        found = found_among(data, arrays[f"held_out/{name}"])
-        parts[np.isin(data.groups, data.groups[found])] = part
-    train, validation, test = (np.flatnonzero(parts == part) for part in range(3))
+    is_test = _given_test_set(data)
+    is_validation = _with_groups(data, start.held_out.get("validation"))
+    was_test = _with_groups(data, start.held_out.get("test"))
+    if is_test.any():
+        is_validation |= was_test
+    else:
+        is_test = was_test
+    train = np.flatnonzero(~is_validation & ~is_test)
+    validation = np.flatnonzero(is_validation & ~is_test)
+    test = np.flatnonzero(is_test)
     if not (len(train) and len(validation) and len(test)):
         raise PesweepError(
-            f"it should hold the frames that {path} was fitted to as well as the new ones, "
+            f"it should hold the frames that {start.path} was fitted to as well as the new ones, "
             "so that the test set can be kept"
         )
-    errors = data.energies - earlier.predict(data.positions, False)[0]
-    if abs(shift := np.median(errors[validation])) > OTHER_ZERO_EV:
-        raise PesweepError(f"it lies {shift:.3g} eV from {path}: is it on another energy zero?")
     # Validation alone would keep the earlier weights, before they have learnt the new points. So
     # the training frames that those miss most have a say too.
-    worst, rest = np.split(train[np.argsort(-abs(errors[train]))], [1 + len(validation) // 10])
-    frames = Partition(
-        np.append(worst, np.random.default_rng(0).permutation(rest)), validation, test
-    )
-    fit = replace(fit, subtract=earlier.subtract)
-    return Start(fit, list(earlier.members), frames, np.append(validation, worst))
+    errors = data.energies[train] - start.potential.predict(data.positions[train], False)[0]
+    worst, rest = np.split(train[np.argsort(-abs(errors))], [1 + len(validation) // 10])
+    train = np.append(worst, np.random.default_rng(0).permutation(rest))
+    return Split(Partition(train, validation, test), np.append(validation, worst))
+
+
+def _with_groups(data: Dataset, positions: Floats | None) -> Bools:
+    """Which frames repeat one of `positions`, or share a group with one that does."""
+    from pesweep.data.repeats import found_among  # it imports SciPy, which few jobs need
+
+    if positions is None:
+        return np.zeros(len(data), bool)
+    found = found_among(data, positions)
+    return found if data.groups is None else np.isin(data.groups, data.groups[found])

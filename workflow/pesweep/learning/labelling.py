@@ -1,9 +1,8 @@
 """Label sampled points with an ASE calculator, a batch at a time, and gather the batches."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pkgutil import resolve_name
 from subprocess import CalledProcessError
 from typing import TYPE_CHECKING, Any
@@ -12,19 +11,18 @@ import numpy as np
 from ase import Atoms
 from ase.calculators.calculator import CalculationFailed, ReadError
 
-from pesweep.data.dataset import Dataset, concatenate, named_targets
+from pesweep.data.dataset import Dataset, ElectronicState, concatenate, named_targets
 from pesweep.data.geometry import cartesian
 from pesweep.errors import PesweepError
 from pesweep.learning.sampling import draw, thinned, too_close
 from pesweep.units import ANGSTROM_PER_BOHR
-
-if TYPE_CHECKING:
-    from pesweep.campaign.surfaces.own_systems import Sampled
+from pesweep.learning.settings import Sampling
 
 log = logging.getLogger(__name__)
 
 
-def unlabelled(system: Sampled, batch: int) -> Dataset:
+def unlabelled(system: Sampling, batch: int) -> Dataset:
+    """The points of one batch, counted from 0, with NaN for their labels."""
     size = system.points_per_job
     coordinates = draw(system.regions)[1][batch * size : (batch + 1) * size]
     positions = cartesian(coordinates, system.bonded_to)
@@ -34,7 +32,8 @@ def unlabelled(system: Sampled, batch: int) -> Dataset:
     )
 
 
-def calculator_of(system: Sampled) -> Any:
+def calculator_of(system: Sampling) -> Any:
+    """A new ASE calculator, made with the given arguments."""
     try:
         return resolve_name(system.calculator)(**system.arguments)
     except (ImportError, AttributeError, TypeError) as error:
@@ -44,7 +43,7 @@ def calculator_of(system: Sampled) -> Any:
         ) from error
 
 
-def label(system: Sampled, calculator: Any, points: Dataset, first: int) -> Iterator[int]:
+def label(system: Sampling, calculator: Any, points: Dataset, first: int) -> Iterator[int]:
     """Fill in the labels from point `first` on, and say after each how many are done.
 
     A point whose calculation fails keeps its NaN, so that one of them cannot hold up the rest.
@@ -72,9 +71,15 @@ def label(system: Sampled, calculator: Any, points: Dataset, first: int) -> Iter
         raise PesweepError(f"{system.calculator} failed on every point of this batch")
 
 
-def gather(system: Sampled, batches: Sequence[Dataset]) -> tuple[Dataset, dict[str, int]]:
+def _stated_by(system: Sampling) -> ElectronicState:
+    """The charge and multiplicity among the calculator's arguments, under ASE's usual names."""
+    whole = {key: int(x) for key, x in system.arguments.items() if isinstance(x, int)}
+    return ElectronicState(whole.get("charge"), whole.get("multiplicity", whole.get("mult")))
+
+
+def gather(system: Sampling, batches: Sequence[Dataset]) -> tuple[Dataset, dict[str, int]]:
     """The points that pass the filters, and how many each filter dropped in turn."""
-    drawn = concatenate(batches)
+    drawn = replace(concatenate(batches), state=_stated_by(system))
     positions, energies = drawn.positions, drawn.energies
     labelled = np.isfinite(
         energies if drawn.forces is None else energies + drawn.forces.sum((1, 2))

@@ -1,7 +1,5 @@
 """Sobol points in bonds and angles, and the filters that thin them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -12,15 +10,14 @@ from scipy.stats import qmc
 
 from pesweep.data.dataset import Dataset, Floats, Ints
 from pesweep.data.pairs import Pairs, pair_atoms
-
-if TYPE_CHECKING:
-    from pesweep.campaign.surfaces.systems import Region
+from pesweep.learning.settings import Region
 
 
 def _spans(region: Region) -> Floats:
     """The range of each coordinate that `cartesian` takes."""
     first, *later = region.bonds()
-    angle, torsion = np.radians(region.angle_degrees), (0, 2 * np.pi)
+    angle = np.radians(region.angle_degrees)
+    torsion = 0, 2 * np.pi
     spans = [first, *(span for bond in later for span in (bond, angle, torsion))]
     return np.array(spans[:3] + spans[4:]).T  # the third atom only fixes a plane
 
@@ -35,8 +32,10 @@ def draw(regions: Sequence[Region]) -> tuple[Ints, Floats]:
 
 def too_close(positions: Floats, bonded_to: Sequence[int], shortest: float) -> NDArray[np.bool_]:
     """Which frames have a short distance that is not one of the sampled bonds."""
-    first, second = pair_atoms(atoms := positions.shape[1])
-    free = first != np.array([-1, *(bonded_to or [0] * (atoms - 1))])[second]
+    atoms = positions.shape[1]
+    first, second = pair_atoms(atoms)
+    partners = np.array([-1, *(bonded_to or [0] * (atoms - 1))])
+    free = first != partners[second]
     return (Pairs(positions).distances[:, free] < shortest).any(1)
 
 
@@ -44,11 +43,13 @@ def thinned(
     drawn: Dataset, regions: Sequence[Region], places: Ints, filters: dict[str, NDArray[np.bool_]]
 ) -> tuple[Dataset, dict[str, int]]:
     """The points that pass the filters and their region's spacing, and how many each dropped."""
-    kept, dropped = np.ones(len(drawn), bool), {}
+    kept = np.ones(len(drawn), bool)
+    dropped = {}
     for name, failing in filters.items():
         dropped[name] = int((kept & failing).sum())
         kept &= ~failing
-    crowded, flattened = np.zeros_like(kept), drawn.positions.reshape(len(drawn), -1)
+    crowded = np.zeros_like(kept)
+    flattened = drawn.positions.reshape(len(drawn), -1)
     for index, region in enumerate(regions):
         if region.spacing_bohr:
             inside = places == index

@@ -1,1 +1,1 @@
-"""The networks: one module or package a model."""
+"""The kinds of model: `interface` says what one is, and `registry` lists their packages."""

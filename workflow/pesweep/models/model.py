@@ -1,54 +1,44 @@
-"""One fitted network as plain data.
-
-A kind is a package with an `architecture.Architecture` and a `predictor.Predictor`. They are
-imported by name, so that a job loads, and a fingerprint covers, only the kind in use.
-"""
-
-from __future__ import annotations
+"""One model as plain data: an architecture, and its weights."""
 
 from dataclasses import dataclass, replace
-from importlib import import_module
 from math import prod
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from pesweep.models.predictor import Predictor
+from pesweep.data.dataset import Dataset
+from pesweep.data.pairs import Pairs
+from pesweep.models.interface import Architecture, Predictor
 
 Weights = dict[str, NDArray[np.floating]]
-PACKAGES = {
-    "schnet": "pesweep.models.schnet",
-    "pipnn": "pesweep.models.pip",
-    "pip": "pesweep.models.pip",
-}
-
-
-def architecture_type(kind: str) -> Any:
-    return import_module(f"{PACKAGES[kind]}.architecture").Architecture
 
 
 @dataclass(frozen=True)
 class Model:
-    """E = mean + scale · output."""
+    """Its energy in eV is `mean_ev` + `scale_ev` × the architecture's output."""
 
-    kind: str
-    architecture: Any
+    architecture: Architecture
     weights: Weights
     scale_ev: float
     mean_ev: float
 
     def predictor(self, forces: bool) -> Predictor:
-        return import_module(f"{PACKAGES[self.kind]}.predictor").Predictor(self, forces)
+        """What evaluates it, with or without its forces."""
+        return self.architecture.predictor(self, forces)
+
+    def count_inputs(self, data: Dataset) -> int:
+        """How many numbers its architecture encodes each frame of `data` as."""
+        return self.architecture.encode(Pairs(data.positions[:1])).values.size
 
     def parameters(self) -> NDArray[np.float64]:
         """The weights end to end, in the architecture's order."""
         ordered = [self.weights[name].ravel() for name in self.architecture.shapes()]
         return np.concatenate(ordered, dtype=np.float64)
 
-    def with_parameters(self, parameters: NDArray[np.float64]) -> Model:
+    def with_parameters(self, parameters: NDArray[np.float64]) -> "Model":
+        """The same model with other weights, given as `parameters` gives them."""
         shapes = self.architecture.shapes()
-        parts = np.split(parameters.copy(), np.cumsum([prod(x) for x in shapes.values()])[:-1])
+        ends = np.cumsum([prod(shape) for shape in shapes.values()])
+        parts = np.split(parameters.copy(), ends[:-1])
         weights = {name: x.reshape(shapes[name]) for name, x in zip(shapes, parts, strict=True)}
         return replace(self, weights=weights)

@@ -4,7 +4,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from pesweep.campaign.surfaces.plan import SurfacesPlan
+from pesweep.campaign.tasks import Task
+from pesweep.studies.schnet.plan import PaperPlan
 from pesweep.errors import PesweepError
 from pesweep.files import DamagedFileError, json_text, read_json, write_text
 from pesweep.pipeline.config import Config, parse_config, read_config
@@ -14,10 +15,11 @@ RESULTS = Path("results")
 DERIVED = (
     "tables/*.csv",
     "tables/*.md",
+    "tables/*.json",
     "figures/*.png",
     "figures/*.pdf",
     "*/scores/*",
-    "*/check/*",
+    "*/check/**/*.json",  # and not the geometries, which a user may have labelled in place
     "audit_ends.json",
     "verdict.json",
     "rescore.json",
@@ -25,15 +27,18 @@ DERIVED = (
 
 
 class Campaign:
+    """A config, and the plan of each study that it has."""
+
     def __init__(self, config: Config) -> None:
-        self.config, self.folder = config, RESULTS / config.name
+        self.config = config
+        self.folder = RESULTS / config.name
         self.config_path = self.folder / "config.yaml"
         self.report_path = self.folder / "report.html"
-        self.studies: dict[str, H2PlusPlan | SurfacesPlan] = {}
+        self.studies: dict[str, H2PlusPlan | PaperPlan] = {}
         if config.h2plus:
             self.h2plus = self.studies["h2plus"] = H2PlusPlan(config.h2plus, self.folder / "h2plus")
         if config.surfaces:
-            self.surfaces = SurfacesPlan(config.surfaces, self.folder / "surfaces")
+            self.surfaces = PaperPlan(config.surfaces, self.folder / "surfaces")
             self.studies["surfaces"] = self.surfaces
 
     @classmethod
@@ -48,6 +53,23 @@ class Campaign:
         """Whether SchNetPack, and so its environment, is needed to check the chosen fits."""
         return self.config.torch_checks and self.surfaces.has_schnet()
 
+    def tasks(self) -> dict[str, list[Task]]:
+        """Its cells, batches of labels and fits, in groups with names for a reader."""
+        groups = {}
+        if self.config.h2plus:
+            plan = self.h2plus
+            groups["H2+ cells"] = [plan.task(cell) for cell in plan.main_cells()]
+            with suppress(FileNotFoundError, DamagedFileError):  # the audit is yet to be chosen
+                groups["H2+ audit cells"] = [plan.task(cell) for cell in plan.audit_cells()]
+            if plan.config.convergence:
+                groups["H2+ convergence cells"] = [plan.task(cell) for cell in plan.depth_cells()]
+        if self.config.surfaces:
+            for system, batches in self.surfaces.batches.items():
+                groups[f"{system} batches of labels"] = batches
+            for system, fits in self.surfaces.fits.items():
+                groups[f"{system} fits"] = [self.surfaces.task(fit) for fit in fits.values()]
+        return groups
+
     def plan_text(self, study: str, origin: str) -> str:
         """All that a study's tables rest on, and which config it is from."""
         plan = self.studies[study]
@@ -55,9 +77,11 @@ class Campaign:
         return json_text({"origin": origin, **rests_on, "config": plan.config.model_dump()})
 
     def plan_is_current(self, study: str, origin: str) -> bool:
+        """Whether a study's tables on disk rest on this config, this code and these data."""
         return _holds(self.studies[study].folder / "plan.json", self.plan_text(study, origin))
 
     def config_is_current(self) -> bool:
+        """Whether the campaign was last started with this config."""
         return _holds(self.config_path, self.config.to_yaml())
 
     def record(self, origin: str) -> None:

@@ -8,6 +8,7 @@ from pesweep.errors import PesweepError
 
 
 def check_syntax(path: Path) -> None:
+    """Raise if the file is not YAML, or gives a key twice."""
     try:
         with path.open("rb") as file:
             waiting = [yaml.compose(file, yaml.SafeLoader)]

@@ -25,18 +25,32 @@ class Checkpoints:
     """Files are named by fingerprint, so those of other settings are neither resumed nor lost."""
 
     def __init__(self, folder: Path, fingerprint: str, seconds: float) -> None:
-        self.folder, self.fingerprint, self.seconds = folder, fingerprint, seconds
+        self.folder = folder
+        self.fingerprint = fingerprint
+        self.seconds = seconds  # between checkpoints
         self._saved_at = time.monotonic()
         self._signal: signal.Signals | None = None
+
+    def of_member(self, member: int) -> "Checkpoints":
+        """Those of one member of an ensemble, counted from 0."""
+        if member == 0:
+            return Checkpoints(self.folder, self.fingerprint, self.seconds)
+        return self.of_stage(str(member))
+
+    def of_stage(self, stage: str) -> "Checkpoints":
+        """Those of another part of the same fit, by its name."""
+        return Checkpoints(self.folder, f"{self.fingerprint}_{stage}", self.seconds)
 
     def _own(self) -> list[Path]:
         return sorted(self.folder.glob(f"{self.fingerprint}-*.npz"))
 
     def latest(self) -> tuple[dict[str, Any], dict[str, Any]] | None:
-        own = self._own()
-        for path in sorted(set(self.folder.glob("[!.]*.npz")) - set(own)):
-            log.info("not resuming %s: it is from other data, settings or code", path)
-        for path in reversed(own):
+        """The record and arrays of the newest sound checkpoint, if there is one."""
+        fit = self.fingerprint.partition("_")[0]
+        for path in sorted(self.folder.glob("[!.]*.npz")):
+            if not path.name.startswith(fit):
+                log.info("not resuming %s: it is from other data, settings or code", path)
+        for path in reversed(self._own()):
             try:
                 record, arrays = read_arrays(path)
             except DamagedFileError as error:
@@ -55,8 +69,9 @@ class Checkpoints:
         def note(number: int, _frame: Any) -> None:
             self._signal = signal.Signals(number)
 
-        watched = (signal.SIGTERM, signal.SIGINT) if current_thread() is main_thread() else ()
-        usual = {number: signal.signal(number, note) for number in watched}
+        usual = {}
+        if current_thread() is main_thread():
+            usual = {x: signal.signal(x, note) for x in (signal.SIGTERM, signal.SIGINT)}
         try:
             yield
         finally:
@@ -64,9 +79,11 @@ class Checkpoints:
                 signal.signal(number, handler)
 
     def due(self) -> bool:
+        """Whether it is time to `save`."""
         return self._signal is not None or time.monotonic() - self._saved_at >= self.seconds
 
     def save(self, step: int, record: dict[str, Any], arrays: dict[str, Any]) -> None:
+        """Write a checkpoint, and raise a `StoppedError` if the job has been told to end."""
         record = record | {"fingerprint": self.fingerprint}
         write_arrays(self.folder / f"{self.fingerprint}-{step:012d}.npz", record, arrays)
         for path in self._own()[:-KEPT]:
@@ -78,8 +95,13 @@ class Checkpoints:
             )
 
     def discard(self) -> None:
-        """Remove this fit's checkpoints, once its model is stored."""
+        """Remove this member's checkpoints."""
         for path in self._own():
+            path.unlink()
+
+    def discard_all(self) -> None:
+        """Remove those of every member, and their folder if it is then empty."""
+        for path in self.folder.glob(f"{self.fingerprint}[-_]*.npz"):
             path.unlink()
         with suppress(OSError):
             self.folder.rmdir()

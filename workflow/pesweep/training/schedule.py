@@ -1,22 +1,20 @@
 """Each step's batch and rate, as functions of the step alone, so that a fit can resume anywhere."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from pesweep.campaign.surfaces.config import SurfaceProtocol
+from pesweep.training.protocol import TrainingProtocol
 
 
 class Schedule:
     """Batches run on through one shuffle of the frames after another."""
 
-    def __init__(self, frames: int, protocol: SurfaceProtocol, seed: Sequence[int]) -> None:
-        self.frames, self.protocol, self.seed = frames, protocol, seed
+    def __init__(self, frames: int, protocol: TrainingProtocol, seed: Sequence[int]) -> None:
+        self.frames = frames
+        self.protocol = protocol
+        self.seed = seed
         self._latest = -1, np.empty(0, np.int64)
 
     def _shuffle(self, epoch: int) -> NDArray[np.int64]:
@@ -26,6 +24,7 @@ class Schedule:
         return self._latest[1]
 
     def batches(self, start: int, stop: int) -> NDArray[np.int64]:
+        """The frames of each of these steps: (steps, batch)."""
         size = self.protocol.batch
         first, offset = divmod(start * size, self.frames)
         epochs = range(first, (stop * size - 1) // self.frames + 1)
@@ -33,6 +32,7 @@ class Schedule:
         return stream[offset : offset + (stop - start) * size].reshape(-1, size)
 
     def rates(self, start: int, stop: int) -> NDArray[np.float64]:
+        """The learning rate of each of these steps."""
         protocol = self.protocol
         # Python's power is the same on every CPU; NumPy's depends on the instruction set.
         powers = [protocol.decay ** (step / protocol.decay_steps) for step in range(start, stop)]

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
+from typing_extensions import override
 from pesweep.errors import PesweepError
 from pesweep.files import prefixed, under
 from pesweep.models.model import Weights
@@ -14,13 +15,15 @@ from pesweep.training.engine import AdamEngine, Problem
 
 
 class TorchEngine(AdamEngine):
+    """It trains a SchNet of any size, by PyTorch's autograd and Adam."""
+
     stride = 10
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.device = device = problem.device
         if device == "cuda" and not torch.cuda.is_available():
-            raise PesweepError("surfaces.device is cuda, but PyTorch finds no GPU on this machine")
+            raise PesweepError("the device is cuda, but PyTorch finds no GPU on this machine")
         # A GPU would otherwise add in whichever order its threads finish, and never repeat a fit.
         os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
         torch.use_deterministic_algorithms(device == "cuda")
@@ -36,6 +39,7 @@ class TorchEngine(AdamEngine):
             self.model.parameters(), betas=betas, eps=protocol.adam.epsilon, fused=True
         )
 
+    @override
     def take_steps(self, batches: NDArray[Any], rates: NDArray[Any]) -> None:
         torch.set_flush_denormal(True)  # far Gaussians underflow, and denormals are slow
         for batch, rate in zip(torch.tensor(batches, device=self.device), rates, strict=True):
@@ -50,12 +54,15 @@ class TorchEngine(AdamEngine):
                     kept.data.lerp_(new.data, 1 - decay)
         torch.set_flush_denormal(False)
 
+    @override
     def weights(self) -> Weights:
         return self.kept.arrays()
 
+    @override
     def predict(self, positions: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any] | None]:
         return self.kept.predict(positions, self.problem.uses_forces)
 
+    @override
     def state(self) -> dict[str, NDArray[Any]]:
         state = prefixed("weights", self.model.state_dict())
         state |= prefixed("kept", self.kept.state_dict())
@@ -63,6 +70,7 @@ class TorchEngine(AdamEngine):
             state |= prefixed(f"adam/{index}", moments)
         return {name: tensor.cpu().numpy().copy() for name, tensor in state.items()}
 
+    @override
     def restore(self, state: dict[str, NDArray[Any]]) -> None:
         tensors = {name: torch.tensor(array) for name, array in state.items()}
         self.model.load_state_dict(under("weights", tensors))

@@ -1,16 +1,32 @@
-"""The arithmetic in a least-squares fit. Unlike its time, it is the same on every machine."""
+"""The arithmetic in a fit. Unlike its time, it is the same on every machine."""
 
 from dataclasses import dataclass
 from math import inf
 
+from pesweep.data.pairs import count_internal_motions
+from pesweep.models.interface import ModelSize
 
-def internal_motions(atoms: int) -> int:
-    return max(1, 3 * atoms - 6)
+MAX_PARAMETERS = 12_000  # the normal matrix and its factor then take 2.3 GB
+MAX_NUMBERS = 2**27  # in the model's inputs and their slopes, which are kept: 1 GiB
+
+# On one core of the machine in `docs/performance.md`.
+FLOP_SECONDS = 1.4e-11  # in the normal matrix and its factor
+JACOBIAN_SECONDS = 2e-9  # for each entry of a row that is drawn
+OVERHEAD_SECONDS = 1e-3
+PASSES = 9  # an iteration evaluates each frame about this often, with a backward pass as two
+
+
+def max_frames(inputs: int, atoms: int, forces: bool) -> int:
+    """How many training frames least squares can hold, for a model with this many inputs."""
+    rows = 1 + count_internal_motions(atoms) if forces else 1
+    return MAX_NUMBERS // (rows * inputs)
 
 
 @dataclass(frozen=True)
 class Work:
-    parameters: int
+    """One iteration of least squares, for a model of this `size` on this many training `frames`."""
+
+    size: ModelSize
     frames: int
     atoms: int
     forces: bool
@@ -18,14 +34,33 @@ class Work:
 
     @property
     def rows(self) -> int:
-        return self.frames * (1 + internal_motions(self.atoms) * self.forces)
+        """The residuals: each frame's energy, and perhaps its force along each internal motion."""
+        if self.forces:
+            return self.frames * (1 + count_internal_motions(self.atoms))
+        return self.frames
+
+    @property
+    def drawn_rows(self) -> float:
+        """The rows that go into the normal matrix."""
+        return min(self.rows, self.size.parameters * (self.rows_per_parameter or inf))
 
     @property
     def flops(self) -> float:
-        """To sum the normal matrix and factor it, once."""
-        drawn = min(self.rows, self.parameters * (self.rows_per_parameter or inf))
-        return (drawn + self.parameters / 3) * self.parameters**2
+        """The operations to sum the normal matrix and factor it, once."""
+        return (self.drawn_rows + self.size.parameters / 3) * self.size.parameters**2
 
-    def iterations(self, most: int, teraflops: float | None, members: int) -> int:
-        """For each member. It gets two at least, so that it has a first half."""
-        return int(min(most, max(2, 1e12 * (teraflops or inf) / members / self.flops)))
+    @property
+    def seconds(self) -> float:
+        """An estimate of its time on one core, from the sizes alone."""
+        frame_seconds = self.size.frame_seconds * (3 if self.forces else 1)
+        jacobian_seconds = JACOBIAN_SECONDS * self.size.parameters + frame_seconds
+        return (
+            OVERHEAD_SECONDS
+            + FLOP_SECONDS * self.flops
+            + PASSES * self.frames * frame_seconds
+            + (self.drawn_rows + self.rows / 10) * jacobian_seconds  # leverages take every row
+        )
+
+    def iterations_within(self, flops: float) -> int:
+        """How many iterations `flops` pay for. It is two at least, so that there is a first half."""
+        return int(max(2, flops / self.flops))

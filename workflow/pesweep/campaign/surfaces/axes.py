@@ -1,65 +1,62 @@
-"""The axes of a sweep. Each has one name: in the config, in paths and in tables."""
+"""The axes of a sweep: the settings of a fit, each with a list of values.
+
+They are composed from `FitOptions` and from each kind of model's settings. Each has one name: in
+the config, in paths and in tables.
+"""
 
 from collections.abc import Iterator
-from itertools import product
 from math import inf
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, create_model, model_serializer
+from pydantic import create_model, model_serializer
+from pydantic.fields import FieldInfo
 
-from pesweep.settings import (
-    Ascending,
-    Axis,
-    Count,
-    NonNegative,
-    Nullable,
-    Numeric,
-    Positive,
-    Several,
-    Strict,
-)
+from pesweep.fitting.spec import OPTIMIZER_SETTINGS, FitOptions
+from pesweep.models.registry import MODELS
+from pesweep.settings import Ascending, Axis, Strict
 
+Grid = dict[str, tuple[Any, ...]]  # the values of each axis
 
-def _layer_sizes(text: str) -> str:
-    if not all(
-        size.isascii() and size.isdigit() and 0 < int(size) <= 1024 for size in text.split("x")
-    ):
-        raise ValueError("should be sizes up to 1,024 joined by x, such as 20x30")
-    return text
+# Where a campaign's default is a sweep, and not the default of a single fit.
+DEFAULT_SWEEPS: Grid = {
+    "activation": ("shifted_softplus", "swish", "softplus"),
+    "blocks": (2, 3),
+    "rho": (inf, 0.1, 1.0),
+}
 
 
-Layers = Annotated[str, Field(coerce_numbers_to_str=True), AfterValidator(_layer_sizes)]
+def _model_fields(in_protocol: bool) -> dict[str, FieldInfo]:
+    """The settings of every kind of model that are axes, or those that are not."""
+    fields: dict[str, FieldInfo] = {}
+    for settings in MODELS.values():
+        for name, field in settings.model_fields.items():
+            if (name in settings.protocol_keys) == in_protocol:
+                fields[name] = field
+    if not in_protocol:
+        fields["decay_bohr"] = fields.pop("decay_bohr")  # last, as in the paths of stored fits
+    return fields
 
 
-class Axes(Strict):
-    """The defaults are the paper's grid."""
-
-    model: Axis[Literal["schnet", "pipnn", "pip"]] = ("schnet",)
-    optimizer: Axis[Literal["adam", "lm"]] = ("adam",)
-    activation: Axis[Literal["shifted_softplus", "swish", "softplus"]] = (
-        "shifted_softplus",
-        "swish",
-        "softplus",
-    )
-    blocks: Annotated[Axis[Annotated[Count, Field(le=32)]], Ascending] = (2, 3)
-    width: Annotated[Axis[Annotated[Several, Field(le=1024)]], Ascending] = (8,)
-    basis: Axis[Literal["gaussian", "bernstein"]] = ("gaussian",)
-    basis_size: Axis[Annotated[Several, Field(le=64)]] = (12,)
-    degree: Axis[Count] = (3,)
-    layers: Axis[Layers] = ("20x30",)
-    decay_bohr: Axis[Positive] = (2.5,)
-    subtract: Axis[Literal["none", "coulomb", "zbl"]] = ("none",)
-    wall: Axis[Annotated[Annotated[Positive, Field(le=1)] | None, Nullable]] = (None,)
-    train_size: Axis[Annotated[Several | None, Nullable]] = (None,)
-    members: Axis[Annotated[Count, Field(le=100)]] = (1,)
-    least_gain: Axis[Annotated[Annotated[Positive, Field(lt=1)] | None, Nullable]] = (None,)
-    ridge: Axis[NonNegative] = (0.0,)
-    huber: Axis[Annotated[Positive | None, Nullable]] = (None,)
-    emphasis_ev: Axis[Annotated[Positive | None, Nullable]] = (None,)
-    rho: Axis[Annotated[float, Field(gt=0), Numeric]] = (inf, 0.1, 1.0)
+MODEL_AXES = _model_fields(in_protocol=False)
+MODEL_CONSTANTS = _model_fields(in_protocol=True)
 
 
-AXES = list(Axes.model_fields)
+def _axis_definitions() -> dict[str, Any]:
+    """Each axis's type and default, as `create_model` takes them."""
+    shared = dict(FitOptions.model_fields)
+    fields = {"optimizer": shared.pop("optimizer")} | MODEL_AXES | shared
+    kinds: Any = Literal[tuple(MODELS)]
+    definitions: dict[str, Any] = {"model": (Axis[kinds], ("schnet",))}
+    for name, field in fields.items():
+        values: Any = Axis[field.rebuild_annotation()]  # type: ignore[misc]
+        if name in MODEL_AXES and field.annotation is int:
+            values = Annotated[values, Ascending]
+        definitions[name] = values, DEFAULT_SWEEPS.get(name, (field.default,))
+    return definitions
+
+
+_DEFINITIONS = _axis_definitions()
+AXES = list(_DEFINITIONS)
 
 
 class _Sparse(Strict):
@@ -67,30 +64,22 @@ class _Sparse(Strict):
     def _without_unset_axes(self, dump: Any) -> dict[str, Any]:
         return {key: x for key, x in dump(self).items() if x is not None or key not in AXES}
 
-    def changes(self) -> dict[str, tuple[Any, ...]]:
-        return {axis: values for axis in AXES if (values := getattr(self, axis))}
+    def changes(self) -> Grid:
+        return {axis: getattr(self, axis) for axis in AXES if getattr(self, axis)}
 
 
-_OPTIONAL: dict[str, Any] = {
-    name: (field.rebuild_annotation() | None, None) for name, field in Axes.model_fields.items()
-}
+Axes: Any = create_model("Axes", __base__=Strict, **_DEFINITIONS)
+_OPTIONAL: dict[str, Any] = {name: (x | None, None) for name, (x, _) in _DEFINITIONS.items()}
 AxisChanges: Any = create_model("AxisChanges", __base__=_Sparse, **_OPTIONAL)
 
 
-def subgrids(axes: dict[str, tuple[Any, ...]]) -> Iterator[dict[str, tuple[Any, ...]]]:
-    """One grid for each kind of fit. An axis that means nothing to that kind has the value None."""
-    for model in axes["model"]:
-        optimizers = ("direct",) if model == "pip" else axes["optimizer"]
-        for optimizer, basis in product(optimizers, axes["basis"] if model == "schnet" else [None]):
-            applies = {
-                **dict.fromkeys(["activation", "blocks", "width"], model == "schnet"),
-                "basis_size": basis == "bernstein",
-                "degree": model != "schnet",
-                "layers": model == "pipnn",
-                "decay_bohr": basis != "gaussian",
-                **dict.fromkeys(["huber", "least_gain"], optimizer == "lm"),
-                "members": model != "pip",
-                **dict.fromkeys(["ridge", "emphasis_ev"], optimizer != "adam"),
-            }
-            fixed = {"model": (model,), "optimizer": (optimizer,), "basis": (basis,)}
-            yield axes | fixed | {axis: (None,) for axis, used in applies.items() if not used}
+def subgrids(grid: Grid) -> Iterator[Grid]:
+    """One grid for each model and optimiser, with only the axes that apply to them."""
+    for model in grid["model"]:
+        settings = MODELS[model]
+        for optimizer in grid["optimizer"][:1] if settings.is_linear else grid["optimizer"]:
+            solver = "direct" if settings.is_linear else optimizer
+            unused = set(MODEL_AXES) - set(settings.model_fields)
+            unused |= {key for key, users in OPTIMIZER_SETTINGS.items() if solver not in users}
+            fixed = grid | {"model": (model,), "optimizer": (optimizer,)}
+            yield {axis: values for axis, values in fixed.items() if axis not in unused}

@@ -31,7 +31,8 @@ def chosen_fits(fits: pd.DataFrame) -> dict[str, pd.Series]:
     chosen = {}
     for method, group in fits.groupby("method", sort=False):
         chosen[method] = picked(group)
-        if 0 < (energy_only := group["rho"] == inf).sum() < len(group):
+        energy_only = group["rho"] == inf
+        if energy_only.any() and not energy_only.all():
             chosen[method + ENERGY_ONLY] = picked(group[energy_only])
     return chosen
 

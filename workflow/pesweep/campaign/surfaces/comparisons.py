@@ -34,14 +34,18 @@ class Setting:
     fits: dict[str, dict[int, float]]  # each score, by partition
 
     def has(self, **values: Any) -> bool:
+        """Whether its axes have these values."""
         return all(self.values[axis] == value for axis, value in values.items())
 
     def apart_from(self, *axes: str) -> tuple[Any, ...]:
+        """Its system and the values of all other axes, by which to match it with others."""
         return tuple(self.values[axis] for axis in ("system", *AXES) if axis not in axes)
 
 
 def settings(fits: pd.DataFrame) -> list[Setting]:
-    found, scores = [], [name for name in fits if "_mev" in name]
+    """The rows of the table of every fit, gathered over their partitions."""
+    scores = [name for name in fits if "_mev" in name]
+    found = []
     for _, group in fits.groupby(["system", "setting"], sort=False):
         first = group.iloc[0][["system", "setting", *AXES]]
         values = {axis: None if pd.isna(value) else value for axis, value in first.items()}
@@ -66,7 +70,9 @@ def _pairs_along(found: list[Setting], axis: str) -> Iterator[tuple[Setting, Set
 
 
 def comparisons(fits: pd.DataFrame) -> pd.DataFrame:
-    rows, found = [], settings(fits)
+    """A row for each axis, pair of its values, setting of the other axes, and metric."""
+    found = settings(fits)
+    rows = []
     for axis in AXES:
         for first, second in _pairs_along(found, axis):
             named = {"system": first.values["system"], "axis": axis}

@@ -1,118 +1,109 @@
-"""Settings of the SchNet study. The defaults are the published protocol, with fewer steps."""
+"""The settings of a grid of fits."""
 
 from collections.abc import Iterator
 from itertools import product
-from math import comb, inf, prod
+from math import inf, prod
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import create_model, model_validator
 
-from pesweep.campaign.surfaces.axes import AXES, Axes, AxisChanges, subgrids
-from pesweep.campaign.surfaces.systems import System
+from pesweep.campaign.surfaces.axes import AXES, MODEL_CONSTANTS, Axes, AxisChanges, Grid, subgrids
+from pesweep.campaign.surfaces.systems import System, Systems
 from pesweep.data.partition import points_of
-from pesweep.settings import Adam, Count, Fraction, Index, Nullable, Positive, Several, Strict
-from pesweep.studies.schnet.config import Systems
-from pesweep.studies.schnet.systems import H3, ClH2
+from pesweep.fitting.identity import engine_name
+from pesweep.fitting.spec import Device, EngineChoice, FitSpec
+from pesweep.models.registry import MODELS
+from pesweep.settings import Count, Index, Nullable, Positive, Several
+from pesweep.training.protocol import TrainingProtocol
 
-MAX_FITS = MAX_MONOMIALS = 20_000
-# Past these the kernel's working set leaves the cache, and PyTorch's matrix products take over.
-KERNEL_MAX_ATOMS, KERNEL_MAX_WIDTH = 12, 64
+MAX_FITS = 20_000
 
-
-class SurfaceProtocol(Strict):
-    """All that a fit's result depends on, besides its data, its budget and its own axes."""
-
-    gaussians: Annotated[Several, Field(le=1000)] = 100
-    reach_bohr: Positive = 20.0
-    gamma: Positive = 5.0
-    batch: Annotated[Count, Field(le=65_536)] = 32
-    rate: Positive = 1e-3
-    decay: Annotated[Positive, Field(le=1)] = 0.96
-    decay_steps: Count = 100_000
-    validate_every: Count = 1_000
-    precision: Literal["float32", "float64"] = "float32"
-    weight_average: Annotated[Fraction | None, Nullable] = None
-    rows_per_parameter: Annotated[Annotated[Positive, Field(ge=2)] | None, Nullable] = 2.0
-    seed: Index = 0
-    adam: Adam = Adam()
-
-    def bearing_on(self, optimizer: str, basis: str | None) -> dict[str, Any]:
-        """Those of these that such a fit uses."""
-        radial = {"gaussians", "reach_bohr", "gamma"}
-        used = {"seed", *(radial if basis == "gaussian" else ())}
-        if optimizer == "adam":
-            used |= set(SurfaceProtocol.model_fields) - radial - {"rows_per_parameter"}
-        if optimizer == "lm":
-            used.add("rows_per_parameter")
-        return self.model_dump(include=used)
+_CONSTANTS: dict[str, Any] = {
+    name: (field.rebuild_annotation(), field.default) for name, field in MODEL_CONSTANTS.items()
+}
+# What a campaign holds fixed: the optimisers' constants, those of the models, and the seed.
+SurfaceProtocol: Any = create_model(
+    "SurfaceProtocol", __base__=TrainingProtocol, **_CONSTANTS, seed=(Index, 0)
+)
 
 
 class Surfaces(Axes):
-    systems: Systems = Systems(h3=H3(), clh2=ClH2())
+    """Every combination of the axes, on each partition of each system. See `config/README.md`."""
+
+    systems: Systems
     also: tuple[AxisChanges, ...] = ()  # further grids, each given by how it differs
     partitions: Count = 5
     steps: Several = 200_000
     iterations: Several = 150
     teraflops: Annotated[Positive | None, Nullable] = None
     minutes: Annotated[Positive | None, Nullable] = None
-    engine: Literal["auto", "numba", "schnetpack"] = "auto"
-    device: Literal["cpu", "cuda"] = "cpu"
+    refit: bool = False
+    engine: EngineChoice = "auto"
+    device: Device = "cpu"
+    cores: Count = 1
     checkpoint_seconds: Positive = 60.0
     display_unit: Literal["meV", "cm-1", "kcal/mol"] = "meV"
     check: bool = True
-    alike_factor: Annotated[Positive, Field(gt=1)] = 1.5
-    # PyTorch's softplus is linear past 20, which alone can move a force by 1e-5 meV/bohr.
-    rescore_tolerance_mev: Positive = 1e-3
     protocol: SurfaceProtocol = SurfaceProtocol()
 
-    def grids(self, system: System) -> Iterator[dict[str, tuple[Any, ...]]]:
+    def grids(self, system: System) -> Iterator[Grid]:
         """The values of each axis, for each kind of fit that one system gets."""
-        axes = {axis: getattr(self, axis) for axis in AXES} | system.changes()
+        main = {axis: getattr(self, axis) for axis in AXES} | system.changes()
         for changes in ({}, *(grid.changes() for grid in self.also)):
-            yield from subgrids(axes | changes | ({} if system.has_forces else {"rho": (inf,)}))
+            grid = main | changes
+            if not system.has_forces:
+                grid["rho"] = (inf,)
+            yield from subgrids(grid)
 
-    def budget(self, optimizer: str) -> int:
-        return {"adam": self.steps, "lm": self.iterations, "direct": 1}[optimizer]
+    def specs(self, system: System) -> Iterator[FitSpec]:
+        """A spec for each setting of one system, on its first partition. Some may be alike."""
+        for grid in self.grids(system):
+            for values in product(*grid.values()):
+                yield self._spec(system, dict(zip(grid, values, strict=True)))
 
-    def most_teraflops(self, optimizer: str) -> float | None:
-        return self.teraflops if optimizer == "lm" else None
+    def _spec(self, system: System, axes: dict[str, Any]) -> FitSpec:
+        foreign = set(MODEL_CONSTANTS) - set(MODELS[axes["model"]].protocol_keys)
+        settings = axes | self.protocol.model_dump(exclude=foreign)
+        settings |= system.model_dump(include={"train", "validation"})
+        settings |= self.model_dump(include={"refit", "engine"})
+        if axes["optimizer"] == "adam":
+            settings["iterations"] = self.steps
+        else:
+            settings |= self.model_dump(include={"iterations", "teraflops", "minutes"})
+        spec = FitSpec.of(settings).normalised()
+        if engine_name(spec, len(system.numbers)) == "schnetpack":
+            return spec.model_copy(update={"device": self.device})
+        return spec
 
-    def most_seconds(self, optimizer: str) -> float | None:
-        return 60 * self.minutes if self.minutes and optimizer == "lm" else None
-
-    def engine_for(self, system: System, model: str, optimizer: str, width: int | None) -> str:
-        if (model, optimizer) != ("schnet", "adam") or width is None:
-            return "blas"
-        if self.engine != "auto":
-            return self.engine
-        small = len(system.numbers) <= KERNEL_MAX_ATOMS and width <= KERNEL_MAX_WIDTH
-        return "numba" if small else "schnetpack"
+    def partitions_of(self, system: System) -> int:
+        """A system that goes on from a model has that model's partition alone."""
+        return 1 if system.start_path else self.partitions
 
     @model_validator(mode="after")
     def _check_grids(self) -> Self:
-        fits, engines = 0, set()
-        for name, system in self.systems.by_name().items():
-            for grid in self.grids(system):
-                fits += self.partitions * prod(map(len, grid.values()))
-                if not system.numbers:  # its file is yet to be read
-                    engines.add("schnetpack")
-                    continue
-                kinds = product(grid["model"], grid["optimizer"], grid["width"])
-                engines |= {self.engine_for(system, *kind) for kind in kinds}
-                _check_sizes(name, system, grid)
+        systems = self.systems.by_name()
+        fits = sum(
+            self.partitions_of(system) * prod(map(len, grid.values()))
+            for system in systems.values()
+            for grid in self.grids(system)
+        )
         if fits > MAX_FITS:
             raise ValueError(f"the grid has {fits:,} fits; the limit is {MAX_FITS:,}")
-        if self.device == "cuda" and "schnetpack" not in engines:
+        uses_gpu = False
+        for name, system in systems.items():
+            if not system.numbers:  # its file is yet to be read
+                uses_gpu = True
+                continue
+            for spec in self.specs(system):
+                _check_sizes(name, system, spec)
+                uses_gpu |= spec.device == "cuda"
+        if self.device == "cuda" and not uses_gpu:
             raise ValueError("device: no fit would use the GPU; add `engine: schnetpack`")
         return self
 
 
-def _check_sizes(name: str, system: System, grid: dict[str, tuple[Any, ...]]) -> None:
-    train = points_of(system.train, system.most_points())
-    if (size := max(size or 0 for size in grid["train_size"])) > train:
-        raise ValueError(f"train_size: {name} has {train:,} training points, not {size:,}")
-    degree, pairs = max(degree or 0 for degree in grid["degree"]), comb(len(system.numbers), 2)
-    if (monomials := comb(pairs + degree, pairs) - 1) > MAX_MONOMIALS:
-        raise ValueError(
-            f"degree: {degree} gives {name} {monomials:,} monomials, of {MAX_MONOMIALS:,} allowed"
-        )
+def _check_sizes(name: str, system: System, spec: FitSpec) -> None:
+    train = points_of(system.train or system.max_points(), system.max_points())
+    if spec.train_size and spec.train_size > train:
+        raise ValueError(f"train_size: {name} has {train:,} training points, not {spec.train_size:,}")
+    spec.model.check_molecule(name, len(system.numbers))

@@ -12,17 +12,16 @@ from pesweep.data.dataset import Dataset, Floats
 from pesweep.data.geometry import cartesian, relax_angle
 from pesweep.data.pairs import Pairs
 from pesweep.potentials.fitted import FittedPotential
-from pesweep.studies.schnet.systems import Triatomic
 
 GRID_POINTS, WIDEST_BOHR = 61, 5.0
 
 
 def beside_reference(
-    potential: FittedPotential, data: Dataset, system: Triatomic, table: Path
+    potential: FittedPotential, data: Dataset, shortest_third_bohr: float, table: Path
 ) -> pd.DataFrame:
     """Each of the two has the angle relaxed on its own surface."""
     reference = read_csv(table).to_numpy()
-    allowed = system.shortest_third_bohr, Pairs(data.positions).distances[:, 2].max()
+    allowed = shortest_third_bohr, Pairs(data.positions).distances[:, 2].max()
     _, fitted = relax_angle(lambda x: potential.predict(x, False)[0], reference[:, :2], allowed)
     return _table(potential.numbers, reference[:, :2], reference[:, 3], fitted)
 
@@ -37,9 +36,9 @@ def alone(potential: FittedPotential, data: Dataset) -> pd.DataFrame:
     bonds = np.array(list(product(*grids)))
 
     def energy(positions: Floats) -> Floats:
-        distances = Pairs(positions[:, np.argsort(order)]).distances
-        energies = potential.at_distances(distances, False)[0]
-        return np.where(potential.domain.holds(distances, energies), energies, np.inf)
+        frames = Pairs(positions[:, np.argsort(order)])
+        energies = potential.evaluate(frames, [])["energy"]
+        return np.where(potential.domain.holds(frames.distances, energies), energies, np.inf)
 
     angles, _ = relax_angle(energy, bonds, tuple(spans[2]))
     fitted = energy(cartesian(np.column_stack([bonds, angles]))) - data.energies.min()

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Unit:
+    """An energy unit: its `label` in text, its `suffix` in a column's name, and its size."""
+
     label: str
     suffix: str
     per_mev: float

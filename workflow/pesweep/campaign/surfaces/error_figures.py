@@ -23,12 +23,14 @@ from pesweep.campaign.surfaces.choice import chosen_fits, describe
 from pesweep.campaign.surfaces.display import UNITS
 from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.campaign.surfaces.tables import read_scores, windows
-from pesweep.studies.schnet.systems import Triatomic
 
 
 class ChosenFigures:
+    """Each method draws one figure, of the `fits` that validation picks."""
+
     def __init__(self, plan: SurfacesPlan, fits: pd.DataFrame) -> None:
-        self.plan, self.unit = plan, UNITS[plan.config.display_unit]
+        self.plan = plan
+        self.unit = UNITS[plan.config.display_unit]
         self.chosen = {name: chosen_fits(rows) for name, rows in fits.groupby("system", sort=False)}
 
     def _title(self, system: str, role: str) -> str:
@@ -49,6 +51,7 @@ class ChosenFigures:
         return figure
 
     def energy_errors(self) -> Plot:
+        """Each test point's energy error, against its energy."""
         figure = self._scatter(
             "energy_errors", "above_lowest_ev", "error_mev", "energy above the lowest"
         )
@@ -56,12 +59,14 @@ class ChosenFigures:
         return Plot("Error against energy", caption, figure)
 
     def force_errors(self) -> Plot:
+        """Each test force component's error, against its size."""
         columns = "reference_ev_bohr", "error_mev_bohr"
         figure = self._scatter("force_errors", *columns, "reference force component", per="/bohr")
         caption = "The error of each Cartesian force component at each test point."
         return Plot("Error against force", caption, figure)
 
     def windows(self) -> Plot:
+        """The test RMSE in equal windows of energy."""
         groups = windows(read_scores(self.plan, "energy_errors")).groupby("system", sort=False)
         roles = list(dict.fromkeys(role for chosen in self.chosen.values() for role in chosen))
         figure, all_axes = panels(len(groups), most_columns=2)
@@ -85,22 +90,21 @@ class ChosenFigures:
         return Plot("Errors by energy window", "The test RMSE in equal windows of energy.", figure)
 
     def contours(self) -> Plot:
+        """Each triatomic's fit over two bonds, beside its reference if it has one."""
         groups = read_scores(self.plan, "contour").groupby(["system", "fit"], sort=False)
         figure, all_axes = panels(len(groups), most_columns=2, size=(4.0, 4.1))
         scale = 1000 * self.unit.per_mev
         for axes, ((name, role), rows) in zip(all_axes, groups, strict=True):
-            system = self.plan.systems[name]
-            known = isinstance(system, Triatomic)
-            top = (
-                0.7 * system.ceiling_ev
-                if isinstance(system, Triatomic)
-                else rows["fit_ev"].quantile(0.8)
-            )
+            styles = {"reference": (BLUE, "-", 1.4), "fit": (VERMILION, "--", 1.0)}
+            if self.plan.reference_contour(name):
+                top = 0.7 * self.plan.systems[name].ceiling_ev
+            else:
+                top = rows["fit_ev"].quantile(0.8)
+                del styles["reference"]
             levels = MaxNLocator(8).tick_values(0, scale * top if top > 0 else 1)
             levels = np.array([levels[1] / 5, levels[1] / 2, *levels[1:]])  # finer in the valleys
-            styles = {"reference": (BLUE, "-", 1.4), "fit": (VERMILION, "--", 1.0)}
             drawn = []
-            for surface, (colour, dashes, width) in list(styles.items())[not known :]:
+            for surface, (colour, dashes, width) in styles.items():
                 grid = rows.pivot(index="second_bohr", columns="first_bohr", values=f"{surface}_ev")
                 lines = axes.contour(
                     grid.columns,

@@ -1,7 +1,5 @@
 """Bring a data file into a campaign, from its address or a local copy, and check its hash."""
 
-from __future__ import annotations
-
 import shutil
 from http.client import HTTPException
 from pathlib import Path
@@ -11,15 +9,15 @@ from urllib.request import urlopen
 from pesweep.errors import PesweepError
 from pesweep.files import atomic
 from pesweep.fingerprint import file_sha256
-
-if TYPE_CHECKING:
-    from pesweep.studies.schnet.systems import Archive
+from pesweep.campaign.surfaces.systems import Archive
 
 TIMEOUT_SECONDS = 60
 
 
 def fetch(name: str, system: Archive, target: Path) -> None:
-    key, origin = f"surfaces.systems.{name}", system.local_copy or system.url
+    """Put the archive of the system `name` at `target`, if it has the right hash."""
+    key = f"surfaces.systems.{name}"
+    origin = system.local_copy or system.url
     with atomic(target) as temporary:
         try:
             if system.local_copy:

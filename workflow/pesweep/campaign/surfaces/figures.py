@@ -1,4 +1,4 @@
-"""The study's figures. Those that cover the whole grid of fits are drawn here."""
+"""A grid's figures. Those that cover the whole grid of fits are drawn here."""
 
 from math import inf
 from textwrap import fill
@@ -32,6 +32,7 @@ ACTIVATIONS = {
 
 
 def build_figures(plan: SurfacesPlan) -> dict[str, Plot]:
+    """Each of the plan's figures, by its name."""
     fits = read_csv(plan.folder / "tables/fits.csv")
     chosen = ChosenFigures(plan, fits)
     draw = {
@@ -53,7 +54,8 @@ def _style(setting: str) -> int:
 
 
 def _rmse(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
-    unit, systems = UNITS[plan.config.display_unit], fits.groupby("system", sort=False)
+    unit = UNITS[plan.config.display_unit]
+    systems = fits.groupby("system", sort=False)
     row = fits["method"] + ": " + fits["setting"].map(lambda name: describe(name, "activation"))
     heights = [0.7 + 0.42 * row[panel.index].nunique() for _, panel in systems]
     figure = Figure((7.5, min(sum(heights) + 0.6, 60)), layout="constrained")
@@ -63,8 +65,9 @@ def _rmse(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
         for place, (_, group) in enumerate(rows):
             axes.axhline(place + 0.5, color="0.9", linewidth=0.6)
             for setting, errors in group.groupby("setting", sort=False)["test_rmse_mev"]:
-                index, x = _style(setting), unit.per_mev * errors
-                y = place + 0.27 * (index - 1) * (index < len(ACTIVATIONS))
+                index = _style(setting)
+                x = unit.per_mev * errors
+                y = place + 0.27 * (index - 1) if index < len(ACTIVATIONS) else place
                 name = axes_of(setting).get("activation", "polynomial model").replace("_", " ")
                 style = {"color": COLOURS[index], "markerfacecolor": "none", "label": name}
                 axes.plot(x, [y] * len(x), MARKERS[index], **style)
@@ -79,7 +82,8 @@ def _rmse(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
 
 
 def _learning_curves(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
-    unit, keys = UNITS[plan.config.display_unit], ["system", "method", "rho"]
+    unit = UNITS[plan.config.display_unit]
+    keys = ["system", "method", "rho"]
     curves = read_scores(plan, "curves").merge(fits[["path", "setting", *keys[1:]]], on="path")
     # One key for every panel: SchNet's colour is its activation's, and the dashes tell the rest.
     rest = {name: describe(name, "activation", "rho") for name in fits["setting"]}
@@ -92,7 +96,7 @@ def _learning_curves(plan: SurfacesPlan, fits: pd.DataFrame) -> Plot:
             errors = unit.per_mev * each.ffill().median(axis=1)  # fits may end at different steps
             style = {"color": COLOURS[_style(setting)], "linestyle": dashes[rest[setting]]}
             label = fill(describe(setting, "rho"), 36)
-            axes.plot(errors, marker="o" * (len(errors) == 1), label=label, **style)
+            axes.plot(errors, marker="o" if len(errors) == 1 else "", label=label, **style)
         loss = "energy only" if rho == inf else f"ρ = {rho:g}"
         axes.set(title=f"{plan.title(system)}\n{method}, {loss}", xscale="log", yscale="log")
         axes.set(xlabel="step", ylabel=f"validation RMSE ({unit.label})")

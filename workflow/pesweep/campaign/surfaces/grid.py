@@ -1,58 +1,66 @@
-"""One typed description of a fit. Its path, its table columns and its fingerprint all follow."""
+"""One fit of a campaign. Its path and its table columns follow from its spec."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
+from pesweep.campaign.surfaces.axes import AXES
 from pesweep.campaign.tasks import axes_path, number_label
+from pesweep.fitting.spec import FitSpec
 from pesweep.training.budget import MAX_SPLIT
 
-MODEL_NAMES = {"schnet": "SchNet", "pipnn": "PIP-NN", "pip": "PIP"}
+# An axis stays out of the path at this value, so that adding it moves no existing result.
+UNSAID = {
+    "model": "schnet",
+    "optimizer": "adam",
+    "width": 8,
+    "basis": "gaussian",
+    "subtract": "none",
+    "members": 1,
+    "ridge": 0.0,
+}
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Fit:
-    """An axis stays out of the path at its default here, so a new one moves no existing result.
-
-    It is None where it does not apply.
-    """
+    """A `spec`, for the system of this name."""
 
     system: str
-    model: str = "schnet"
-    optimizer: str = "adam"
-    activation: str | None = None
-    blocks: int | None = None
-    width: int | None = 8
-    basis: str | None = "gaussian"
-    basis_size: int | None = None
-    degree: int | None = None
-    layers: str | None = None
-    decay_bohr: float | None = None
-    subtract: str = "none"
-    wall: float | None = None
-    train_size: int | None = None
-    members: int | None = 1
-    least_gain: float | None = None
-    ridge: float | None = 0.0
-    huber: float | None = None
-    emphasis_ev: float | None = None
-    rho: float
-    partition: int
+    spec: FitSpec
 
-    @property
-    def name(self) -> str:
-        values = {axis: getattr(self, axis.name) for axis in fields(self)[1:]}
-        shown = {axis.name: x for axis, x in values.items() if x not in (None, axis.default)}
+    @cached_property
+    def axes(self) -> dict[str, Any]:
+        """The value of every axis, or None where it does not apply."""
+        settings = self.spec.in_effect() | {"optimizer": self.spec.solver}
+        return {axis: settings.get(axis) for axis in AXES}
+
+    @cached_property
+    def setting(self) -> str:
+        """What its path has in common with those of its fellows on the other partitions."""
+        shown = {axis: x for axis, x in self.axes.items() if x not in (None, UNSAID.get(axis))}
         return axes_path({axis: number_label(value) for axis, value in shown.items()})
 
     @property
-    def setting(self) -> str:
-        """What it has in common with its fellows on the other partitions."""
-        return self.name.rpartition("/")[0]
-
-    @property
-    def most_members(self) -> int:
-        return (self.members or 1) * (MAX_SPLIT if self.least_gain else 1)
+    def name(self) -> str:
+        """Its folder, under the system's fits."""
+        return f"{self.setting}/partition={self.spec.partition}"
 
     @property
     def method(self) -> str:
-        suffix = {"lm": " (LM)", "adam": " (Adam)" * (self.model != "schnet")}
-        return MODEL_NAMES[self.model] + suffix.get(self.optimizer, "")
+        """Its model and optimiser in words, such as "PIP-NN (LM)"."""
+        title = self.spec.model.title
+        if self.spec.solver == "lm":
+            return f"{title} (LM)"
+        if self.spec.solver == "adam" and self.spec.model.kind != UNSAID["model"]:
+            return f"{title} (Adam)"
+        return title
+
+    @property
+    def steps(self) -> int:
+        """The most steps or iterations that each member may take."""
+        return self.spec.iterations[0] if self.spec.iterations else 1
+
+    @property
+    def max_members(self) -> int:
+        """The most members that its ensemble may come to have."""
+        return MAX_SPLIT * self.spec.members if self.spec.least_gain else self.spec.members

@@ -5,51 +5,50 @@ from pathlib import Path
 from typing import Any
 
 from pesweep.campaign.surfaces.axes import AXES
-from pesweep.campaign.surfaces.own_systems import FromFile, Sampled
-from pesweep.data.reading.options import Reading
-from pesweep.errors import PesweepError
+from pesweep.campaign.surfaces.config import Surfaces
+from pesweep.campaign.surfaces.own_systems import FromFile, Own
+from pesweep.data.elements import symbols
 from pesweep.files import DamagedFileError, read_json, write_json
-from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint
-from pesweep.pipeline.config import Config, parse_config
+from pesweep.fingerprint import fingerprint
+from pesweep.fitting.recipe import FULL_BUDGET, recipe
+from pesweep.fitting.start import Start
 
 CACHE = Path(".snakemake/files")
 
 
-def _facts(name: str, system: FromFile) -> dict[str, Any]:
-    if not (path := Path(system.file).expanduser()).is_file():
-        raise PesweepError(f"surfaces.systems.{name}.file: there is no file {path}")
-    reading = system.model_dump(include=set(Reading.model_fields))
-    key = fingerprint(file_sha256(path), reading, code_fingerprint("pesweep.data.reading.labelled"))
-    with suppress(FileNotFoundError, DamagedFileError):
-        return read_json(CACHE / f"{key}.json")["facts"]
-    from pesweep.data.elements import symbols
-    from pesweep.data.reading.labelled import read_labelled
-
-    data = read_labelled(path, system).data
-    facts = {"atoms": symbols(data.numbers), "forces": data.forces is not None, "points": len(data)}
-    write_json(CACHE / f"{key}.json", {"facts": facts})
-    return facts
-
-
-def completed(config: Config, origin: str) -> Config:
-    """Each file's atoms, forces and size; and the accurate recipe, where no axis is given."""
-    if (surfaces := config.surfaces) is None:
-        return config
-    systems = surfaces.systems.by_name()
-    own = {name: x for name, x in systems.items() if isinstance(x, FromFile | Sampled)}
-    if not own:
-        return config
-    from pesweep.fitting.recipe import BUDGET, recipe
-
-    settings = config.model_dump()
-    for name, system in own.items():
-        facts = _facts(name, system) if isinstance(system, FromFile) else {}
-        given, known = settings["surfaces"]["systems"][name], system.model_copy(update=facts)
-        given |= facts
-        if not ({*AXES, "also"} & (surfaces.model_fields_set | system.model_fields_set)):
-            given |= recipe(known.numbers, known.has_forces)
-            budget = {key: given.pop(key) for key in BUDGET}
+def completed_settings(surfaces: Surfaces) -> dict[str, Any]:
+    """The settings with each file's atoms, forces and size; and the recipe, where no axis is set."""
+    settings = surfaces.model_dump()
+    for name, system in surfaces.systems.by_name().items():
+        if not isinstance(system, Own):
+            continue
+        origin = system.origin(name)  # a missing file stops the run here
+        start = Start.load(system.start_path) if system.start_path else None
+        facts = _facts(system, origin, start) if isinstance(system, FromFile) else {}
+        known = system.model_copy(update=facts)
+        axes = start.fixed_settings() if start else {}
+        if not {*AXES, "also"} & (surfaces.model_fields_set | system.model_fields_set):
+            axes = recipe(known.numbers, known.max_points(), known.has_forces, start=start)
             if "iterations" not in surfaces.model_fields_set:  # nothing cuts a user's own short
-                for key in budget.keys() - surfaces.model_fields_set:
-                    settings["surfaces"][key] = budget[key]
-    return parse_config(settings, origin)
+                unset = FULL_BUDGET.keys() - surfaces.model_fields_set
+                settings |= {key: FULL_BUDGET[key] for key in unset}
+        if isinstance(system, FromFile) and system.test and "train" not in system.model_fields_set:
+            facts["train"] = None
+        axes = {axis: [value] for axis, value in axes.items() if axis in AXES}
+        settings["systems"][name] = axes | settings["systems"][name] | facts
+    return settings
+
+
+def _facts(system: FromFile, origin: list[str], start: Start | None) -> dict[str, Any]:
+    reading = system.reading()
+    if start and not reading.atoms:
+        reading = reading.model_copy(update={"atoms": symbols(start.potential.numbers)})
+    cached = CACHE / f"{fingerprint(origin, reading.model_dump())}.json"
+    with suppress(FileNotFoundError, DamagedFileError):
+        return read_json(cached)["facts"]
+    from pesweep.data.reading.labelled import read_labelled  # slow to import
+
+    data = read_labelled(system.paths, reading).data
+    facts = {"atoms": symbols(data.numbers), "forces": data.forces is not None, "points": len(data)}
+    write_json(cached, {"facts": facts})
+    return facts

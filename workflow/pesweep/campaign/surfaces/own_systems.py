@@ -1,64 +1,92 @@
-"""The user's surfaces: from a file, or sampled and labelled by a calculator."""
+"""The user's systems: from files, or sampled and labelled by a calculator."""
 
-import re
-from typing import Annotated, Self
+from pathlib import Path
+from typing import Annotated
 
-from pydantic import AfterValidator, JsonValue, model_validator
+from typing_extensions import override
 
-from pesweep.campaign.surfaces.systems import Drawn, System
-from pesweep.data.reading.options import Atoms, Reading, atomic_numbers
-from pesweep.settings import Count, Index, Nullable, Positive, Text
-
-
-def _importable(name: str) -> str:
-    if not re.fullmatch(r"\w+([.:]\w+)+", name):
-        raise ValueError("should be a module and a name in it, such as ase.calculators.emt:EMT")
-    return name
+from pesweep.campaign.surfaces.systems import READERS, System, hash_of_input
+from pesweep.data.reading.options import Reading, atomic_numbers
+from pesweep.fingerprint import code_fingerprint
+from pesweep.learning.settings import Sampling
+from pesweep.settings import Axis, Count, Nullable, Positive, Text, Values
 
 
-class FromFile(Reading, System):
-    """The user's file. Its `atoms`, `forces` and `points` are filled in when a campaign starts."""
+class Own(System):
+    """A system of the user's. Its fits may go on from the model file `start`."""
 
-    file: str
+    start: Text = None
+
+    @property
+    @override
+    def start_path(self) -> Path | None:
+        return Path(self.start).expanduser() if self.start else None
+
+    @override
+    def origin(self, name: str) -> list[str]:
+        hashes = [code_fingerprint(*READERS)]
+        if self.start_path:
+            hashes.append(hash_of_input(self.start_path, name, "start"))
+        return hashes
+
+
+class FromFile(Reading, Own):
+    """The user's files. Its `atoms`, `forces` and `points` are filled in when a campaign starts."""
+
+    file: Axis[str]
+    test: Values[str] = ()
     points: Annotated[Count | None, Nullable] = None
 
     @property
     def numbers(self) -> tuple[int, ...]:  # type: ignore[override]
+        """The atomic numbers, or none while the files are yet to be read."""
         return atomic_numbers(self.atoms) if self.atoms and self.points else ()
 
     @property
     def has_forces(self) -> bool:  # type: ignore[override]
+        """Whether the files have forces, once they are read."""
         return bool(self.forces)
 
-    def most_points(self) -> int:
+    @property
+    def paths(self) -> list[Path]:
+        """The files of frames to fit."""
+        return [Path(name).expanduser() for name in self.file]
+
+    @property
+    def test_paths(self) -> list[Path]:
+        """The files of a given test set, if there is one."""
+        return [Path(name).expanduser() for name in self.test]
+
+    def reading(self) -> Reading:
+        """Those of its settings that say how to read a file."""
+        return Reading(**self.model_dump(include=set(Reading.model_fields)))
+
+    @override
+    def max_points(self) -> int:
         return self.points or 0
 
+    @override
+    def origin(self, name: str) -> list[str]:
+        files = [hash_of_input(path, name, "file") for path in self.paths]
+        tests = [f"test {hash_of_input(path, name, 'test')}" for path in self.test_paths]
+        return [*super().origin(name), *files, *tests]
 
-class Sampled(Drawn):
-    """Points that an ASE calculator labels."""
 
-    atoms: Atoms
-    calculator: Annotated[str, AfterValidator(_importable)]
-    arguments: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies it)
+class Sampled(Sampling, Own):  # type: ignore[override]
+    """Points that an ASE calculator labels, in the conda `environment` that has it."""
+
     environment: Text = None
-    forces: bool = True
-    bonded_to: tuple[Index, ...] = ()  # for each atom after the first; atom 0 if not given
-    shortest_bohr: Positive = 0.9
-    ceiling_ev: Annotated[Positive | None, Nullable] = None  # above the lowest energy
-    points_per_job: Count = 250
     seconds_per_point: Positive = 1.0
 
     @property
-    def numbers(self) -> tuple[int, ...]:  # type: ignore[override]
-        return atomic_numbers(self.atoms)
-
-    @property
     def has_forces(self) -> bool:  # type: ignore[override]
+        """Whether the calculator is asked for forces."""
         return self.forces
 
-    @model_validator(mode="after")
-    def _check_partners(self) -> Self:
-        earlier = all(partner <= index for index, partner in enumerate(self.bonded_to))
-        if not earlier or len(self.bonded_to) not in (0, len(self.numbers) - 1):
-            raise ValueError("bonded_to: should name an earlier atom for each atom after the first")
-        return self
+    @override
+    def max_points(self) -> int:
+        return sum(region.points for region in self.regions)
+
+    @override
+    def origin(self, name: str) -> list[str]:
+        return [*super().origin(name), code_fingerprint("pesweep.learning.labelling")]

@@ -5,57 +5,43 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pesweep.campaign.surfaces.own_systems import FromFile, Sampled
-from pesweep.campaign.surfaces.systems import System
+from pesweep.campaign.surfaces.own_systems import Sampled
+from pesweep.campaign.surfaces.systems import Archive, System
 from pesweep.campaign.tasks import Task
-from pesweep.errors import PesweepError
-from pesweep.files import RESOURCES, read_record
+from pesweep.files import read_record
 from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint
-from pesweep.studies.schnet.systems import Archive, Triatomic
-
-READERS = "pesweep.data.reading.labelled", "pesweep.data.audit.report"
 
 
 class DatasetsPlan:
+    """The datasets of some systems, each in a folder of its name. Methods take that name."""
+
     def __init__(self, systems: dict[str, System], folder: Path) -> None:
-        self.systems, self.folder = systems, folder
-        self._digests: dict[str, str | None] = {}
+        self.systems = systems
+        self.folder = folder
+        self._digests: dict[str, str] = {}
 
     def title(self, name: str) -> str:
-        return (
-            name if getattr(self.systems[name], "like", None) else self.systems[name].title or name
-        )
+        """What figures call a system."""
+        system = self.systems[name]
+        is_variant = bool(getattr(system, "like", None))
+        return system.title if system.title and not is_variant else name
 
     def archive_is_current(self, name: str) -> bool:
-        system, path = self.systems[name], self.source_path(name)
-        return isinstance(system, Archive) and path.is_file() and file_sha256(path) == system.sha256
-
-    def source_path(self, name: str) -> Path:
-        """The file that a system's labels are read from, unless a calculator makes them."""
+        """Whether a system's download is there, with the right hash."""
         system = self.systems[name]
-        if isinstance(system, FromFile):
-            return Path(system.file).expanduser()
-        if not isinstance(system, Triatomic):
-            return self.folder / name / "source.zip"
-        if system.labels == "shipped":
-            return RESOURCES / f"{system.table}_sobol.csv.gz"
-        if system.labels == "compile":
-            return self.folder / name / "bkmp2_sobol.csv.gz"
-        return Path(system.labels).expanduser()
+        if not isinstance(system, Archive):
+            return False
+        path = system.made_source(self.folder / name)
+        return path.is_file() and file_sha256(path) == system.sha256
 
     def made_sources(self, name: str) -> list[Path]:
         """Those that jobs make. Snakemake would take a brace in a user's path for a wildcard."""
-        paths = [task.path for task in self.batches.get(name, ())] or [self.source_path(name)]
-        return [path for path in paths if path.is_relative_to(self.folder)]
+        source = self.systems[name].made_source(self.folder / name)
+        return [source] if source else [task.path for task in self.batches.get(name, ())]
 
-    def relaxed_angle_path(self, name: str) -> Path | None:
+    def reference_contour(self, name: str) -> Path | None:
         """The reference for a system's contours, if it has one."""
-        system = self.systems[name]
-        if not isinstance(system, Triatomic):
-            return None
-        if system.labels == "compile":
-            return self.folder / name / "bkmp2_relaxed_angle.csv.gz"
-        return RESOURCES / f"{system.table}_relaxed_angle.csv.gz"
+        return self.systems[name].reference_contour(self.folder / name)
 
     @cached_property
     def batches(self) -> dict[str, list[Task]]:
@@ -69,35 +55,21 @@ class DatasetsPlan:
             if isinstance(system, Sampled)
         }
 
-    def _origin(self, name: str) -> str:
-        """A hash of what makes a system's points, before any is made."""
-        system, path = self.systems[name], self.source_path(name)
-        settings = (
-            system.source(),
-            system.group_repeats and code_fingerprint("pesweep.data.repeats"),
-        )
-        if isinstance(system, Archive):
-            return fingerprint(settings, code_fingerprint(*READERS))
-        if isinstance(system, Sampled):
-            return fingerprint(settings, code_fingerprint("pesweep.learning.labelling", *READERS))
-        if isinstance(system, Triatomic) and system.labels == "compile":
-            return fingerprint(settings, code_fingerprint("pesweep.studies.schnet.bkmp2"))
-        own = isinstance(system, FromFile)
-        if not path.is_file():
-            key = "file" if own else "labels"
-            raise PesweepError(f"surfaces.systems.{name}.{key}: there is no file {path}")
-        code = code_fingerprint(*READERS if own else ["pesweep.studies.schnet.triatomic"])
-        return fingerprint(settings, file_sha256(path), code)
-
     @cached_property
     def datasets(self) -> dict[str, Task]:
-        return {n: Task(self.folder / n / "dataset.npz", self._origin(n)) for n in self.systems}
+        """Each system's dataset, with a hash of what makes its points."""
+        tasks = {}
+        for name, system in self.systems.items():
+            grouping = code_fingerprint("pesweep.data.repeats") if system.group_repeats else None
+            key = fingerprint(system.source(), grouping, system.origin(name))
+            tasks[name] = Task(self.folder / name / "dataset.npz", key)
+        return tasks
 
-    def digest(self, system: str) -> str | None:
+    def digest(self, name: str) -> str | None:
         """The hash of a dataset's points, or None while it has yet to be made."""
-        if self._digests.get(system) is None and self.datasets[system].done():
-            self._digests[system] = read_record(self.datasets[system].path)["digest"]
-        return self._digests.get(system)
+        if name not in self._digests and self.datasets[name].done():
+            self._digests[name] = read_record(self.datasets[name].path)["digest"]
+        return self._digests.get(name)
 
 
 def _batch_fingerprints(system: Sampled) -> Iterator[str]:
@@ -105,12 +77,12 @@ def _batch_fingerprints(system: Sampled) -> Iterator[str]:
     method = system.model_dump(
         include={"atoms", "calculator", "arguments", "forces", "bonded_to", "shortest_bohr"}
     )
-    for first in range(0, system.most_points(), system.points_per_job):
-        stretches: list[Any] = []
+    for first in range(0, system.max_points(), system.points_per_job):
+        pieces: list[Any] = []  # of the regions that this batch covers
         end = 0
         for region in system.regions:
             start, end = end, end + region.points
             overlap = max(start, first), min(end, first + system.points_per_job)
             if overlap[0] < overlap[1]:
-                stretches.append((overlap, region.bonds(), region.angle_degrees))
-        yield fingerprint(method, stretches)
+                pieces.append((overlap, region.bonds(), region.angle_degrees))
+        yield fingerprint(method, pieces)

@@ -1,91 +1,127 @@
-"""What every surface to fit has: its split, and perhaps regions to draw its points from."""
+"""What every system of a campaign has: its atoms, its split, and a source of points."""
 
+import re
+from abc import abstractmethod
+from math import inf
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import AfterValidator, Field, PlainSerializer, model_validator
+from pydantic import ConfigDict, Field, model_validator
+from typing_extensions import override
 
 from pesweep.campaign.surfaces.axes import AXES, AxisChanges
-from pesweep.settings import Count, NonNegative, Nullable, Positive, Strict
+from pesweep.data.dataset import Dataset
+from pesweep.errors import PesweepError
+from pesweep.fingerprint import code_fingerprint, file_sha256
+from pesweep.settings import Nullable, Size, Strict, Text
 
-
-def _ordered(span: tuple[float, float]) -> tuple[float, float]:
-    if span[0] >= span[1]:
-        raise ValueError("should be [shortest, longest]")
-    return span
-
-
-Degrees = Annotated[NonNegative, Field(le=180)]
-Span = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
-
-
-def _whole(size: float) -> Any:
-    if size >= 1 and size != int(size):
-        raise ValueError("should be a number of points, or a share below 1")
-    return int(size) if size >= 1 else size
-
-
-Size = Annotated[Positive, AfterValidator(_whole), PlainSerializer(_whole)]
+# The code that turns labelled frames into a dataset.
+READERS = "pesweep.data.reading.labelled", "pesweep.data.audit.report", "pesweep.fitting.prepare"
+# Settings that say where something is, or how long it takes, and change no point.
+PLACES = {"url", "local_copy", "labels", "file", "test", "start", "like", "environment"}
 
 
 class System(AxisChanges):
-    """Besides these, it may have its own values for any axis."""
+    """One molecule or reaction to fit. Besides these, it may have its own values for any axis."""
 
     numbers: ClassVar[tuple[int, ...]]
     has_forces: ClassVar[bool] = False
     title: ClassVar[str] = ""
 
-    train: Size = 0.8
+    train: Annotated[Size | None, Nullable] = 0.8
     validation: Size = 0.1
     group_repeats: bool = True
 
     @model_validator(mode="after")
     def _check_forces(self) -> Self:
-        if self.rho and self.numbers and not self.has_forces and self.rho != (float("inf"),):
+        if self.rho and self.numbers and not self.has_forces and self.rho != (inf,):
             raise ValueError("rho: this system has no forces, so the only value is .inf")
         return self
 
-    def most_points(self) -> int:
+    @abstractmethod
+    def max_points(self) -> int:
         """No dataset made from these settings is larger."""
-        raise NotImplementedError
+
+    @abstractmethod
+    def origin(self, name: str) -> list[str]:
+        """Hashes of the files and code that make the points of the system called `name`."""
 
     def source(self) -> dict[str, Any]:
         """The settings that decide which points there are."""
-        places = {"url", "local_copy", "labels", "file", "like", "environment", "seconds_per_point"}
-        return self.model_dump(exclude={*AXES, "train", "validation", *places})
+        return self.model_dump(exclude={*AXES, *PLACES, "train", "validation", "seconds_per_point"})
+
+    @property
+    def start_path(self) -> Path | None:
+        """The model that its fits go on from, if there is one."""
+        return None
+
+    def made_source(self, folder: Path) -> Path | None:
+        """The file that a job must put into the system's `folder` before its dataset is made."""
+        return None
+
+    def reference_contour(self, folder: Path) -> Path | None:
+        """A table of the true surface over two bonds, for a triatomic that has one."""
+        return None
 
 
-class Region(Strict):
-    """Atom 1 is `first_bohr` from atom 0. Each later atom has a bond, an angle and a torsion."""
+class Tabulated(System):
+    """A system that makes its own dataset, from labels that need no audit."""
 
-    name: str = "region"
-    first_bohr: Span
-    second_bohr: Annotated[Span | None, Nullable] = None
-    further_bohr: tuple[Span, ...] = ()
-    angle_degrees: Annotated[tuple[Degrees, Degrees], AfterValidator(_ordered)] = (0.0, 180.0)
-    points: Annotated[Count, Field(le=1_000_000)]
-    spacing_bohr: NonNegative = 0.0  # points nearer than this to another region's are dropped
-
-    def bonds(self) -> list[tuple[float, float]]:
-        return [span for span in (self.first_bohr, self.second_bohr, *self.further_bohr) if span]
+    @abstractmethod
+    def build(self, folder: Path) -> tuple[Dataset, dict[str, int]]:
+        """The points that pass its filters, and how many each filter dropped in turn."""
 
 
-Regions = Annotated[tuple[Region, ...], Field(min_length=1)]
+Url = Annotated[str, Field(pattern="^https?://")]
+Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
-class Drawn(System):
-    """Sobol points in the bonds and angles."""
+class Archive(System):
+    """A download: a zip file of plain XYZ in ångström, with each energy in hartree as a comment."""
 
-    regions: Regions
+    points: ClassVar[int]
+
+    url: Url
+    sha256: Sha256
+    local_copy: Text = None
+
+    @override
+    def max_points(self) -> int:
+        return self.points
+
+    @override
+    def origin(self, name: str) -> list[str]:
+        return [code_fingerprint(*READERS)]
+
+    @override
+    def made_source(self, folder: Path) -> Path:
+        return folder / "source.zip"
+
+
+def hash_of_input(path: Path, name: str, key: str) -> str:
+    """The hash of a file that the `key` of the system `name` gives, which must be there."""
+    if not path.is_file():
+        raise PesweepError(f"surfaces.systems.{name}.{key}: there is no file {path}")
+    return file_sha256(path)
+
+
+class Systems(Strict):
+    """The systems to fit, by name. A subclass says which kinds a config may hold."""
+
+    model_config = ConfigDict(extra="allow")
 
     @model_validator(mode="after")
-    def _check_bonds(self) -> Self:
-        for index, region in enumerate(self.regions):
-            if (found := len(region.bonds())) != (wanted := len(self.numbers) - 1):
+    def _check_names(self) -> Self:
+        if not self.by_name():
+            raise ValueError("names no system; write [h3], or {h3: {}}")
+        for name in self.model_extra or ():
+            if not re.fullmatch(r"[^\W\d_][\w-]{0,59}", name) or name in ("tables", "figures"):
                 raise ValueError(
-                    f"regions[{index}] has {found} bonds, but {wanted + 1} atoms need {wanted}: "
-                    "first_bohr, second_bohr, then the list further_bohr"
+                    f"{name!r} would name a folder: use a letter, then up to 59 letters, digits, "
+                    "_ and -, and not `tables` or `figures`"
                 )
         return self
 
-    def most_points(self) -> int:
-        return sum(region.points for region in self.regions)
+    def by_name(self) -> dict[str, System]:
+        """Those that are not null."""
+        return {name: system for name, system in self if system is not None}

@@ -1,11 +1,11 @@
-"""The study's tables, from each system's scores."""
+"""A grid's tables, from each system's scores."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from pesweep.campaign.surfaces.axes import AXES
+from pesweep.campaign.surfaces.axes import AXES, MODEL_AXES
 from pesweep.campaign.surfaces.checks import check_tables
 from pesweep.campaign.surfaces.choice import axes_of, picked
 from pesweep.campaign.surfaces.comparisons import comparisons
@@ -14,57 +14,53 @@ from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.campaign.table import Table, read_csv
 from pesweep.data.dataset import Dataset
 from pesweep.files import RESOURCES, read_record
-from pesweep.fitting.fit import split
+from pesweep.fitting.split import split
+from pesweep.fitting.start import Start
 from pesweep.studies.schnet.findings import findings
 
 WINDOWS = 6
 OVER_PARTITIONS = (
     "The paper prints the best of the partitions, which flatters. Beside it are their median, "
-    "the worst, and the fit that validation picks."
+    "the worst, and the fit that validation picks. A failed fit hardly beats a constant, or has "
+    "hardly begun its training."
 )
 
 
-# Without these, an axis that some fits lack would be read as floats.
-WHOLE_AXES = ("blocks", "width", "basis_size", "degree", "train_size", "members")
-AXIS_TYPES = {"layers": "str"} | dict.fromkeys(WHOLE_AXES, "Int64")
+# Without these, an axis that some fits lack would be read as floats, and layers "20" as a number.
+AXIS_TYPES = {"train_size": "Int64", "members": "Int64"} | {
+    name: {int: "Int64", str: "str"}[field.annotation]
+    for name, field in MODEL_AXES.items()
+    if field.annotation in (int, str)
+}
 
 
 def read_scores(plan: SurfacesPlan, table: str) -> pd.DataFrame:
+    """One of `plan.SCORES`, for all systems together."""
     paths = {name: plan.scores_path(name, table) for name in plan.systems}
     parts = [read_csv(path, AXIS_TYPES).assign(system=name) for name, path in paths.items()]
     return pd.concat([part for part in parts if len(part)] or parts, ignore_index=True)
 
 
+def with_budget(plan: SurfacesPlan, rows: pd.DataFrame) -> pd.DataFrame:
+    """In the display unit. A CSV has no caption, so its last columns say what budget it is from."""
+    budget = {} if "steps" in rows else plan.budgets()
+    converted = UNITS[plan.config.display_unit].convert(rows)
+    return converted.assign(**budget, partitions=plan.partitions)
+
+
 def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
-    config, fits = plan.config, read_scores(plan, "fits")
-    unit, papers = UNITS[config.display_unit], plan.published and plan.has_schnet()
+    """Each of `plan.TABLES`, by its name."""
 
     def table(title: str, caption: str, rows: pd.DataFrame) -> Table:
-        # A CSV has no caption, so its last columns say what budget it comes from.
-        budget = {} if "steps" in rows else plan.budgets()
-        return Table(
-            title, caption, unit.convert(rows).assign(**budget, partitions=config.partitions)
-        )
+        return Table(title, caption, with_budget(plan, rows))
 
-    dynamics, asymptotes, stationary = check_tables(plan, fits)
+    fits = read_scores(plan, "fits")
+    checks = check_tables(plan, fits)
     forces = {
         "mae_{}_mev_bohr": "test_force_mae_mev_bohr",
         "rmse_{}_mev_bohr": "test_force_rmse_mev_bohr",
     }
     return {
-        "findings": table(
-            "The paper's findings",
-            "A finding holds where every comparison that it names is resolved its way, and is "
-            "contradicted where one is resolved against it.",
-            findings(fits, config.alike_factor, unit)[: None if papers else 0],
-        ),
-        "published": table(
-            "Beside the published values",
-            "Published values are from K. R. Brorsen, J. Chem. Phys. 150, 204104 (2019); methods "
-            "other than SchNet used other partitions. Ours are for the setting that validation "
-            "picks, or for the worst table entry, the worst setting. Forces are per bohr.",
-            _published(fits),
-        ),
         "energy": table(
             "Test energy RMSE", OVER_PARTITIONS, _by_setting(fits, {"rmse_{}_mev": "test_rmse_mev"})
         ),
@@ -82,23 +78,24 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
             comparisons(fits),
         ),
         "dynamics": table(
-            "Holes and trajectories",
-            "For the fit that validation picks: the holes found, the lowest energy met, also "
-            "with a pair squeezed, and how constant-energy trajectories fared. Each system's "
-            "`check/doubtful.extxyz` has the geometries to compute next. Here and in the next two "
-            "tables, energies are above the lowest training point.",
-            dynamics,
+            "The chosen fits: errors, holes and trajectories",
+            "For the fit that validation picks for each method: its test error, the holes found, "
+            "the lowest energy met, also with a pair squeezed, and how constant-energy "
+            "trajectories fared. The file under `doubtful` has the geometries to compute next. "
+            "Here and in the tables of asymptotes and stationary points, energies are above the "
+            "lowest training point.",
+            checks["dynamics"],
         ),
         "asymptotes": table(
             "Asymptotes",
-            "How that fit's energy varies as two rigid fragments are turned and drawn apart, from "
+            "How each chosen fit's energy varies as two rigid fragments are turned and drawn apart, from "
             "the widest gap in its data.",
-            asymptotes,
+            checks["asymptotes"],
         ),
         "stationary_points": table(
             "Minima and saddle points",
-            "Those of that fit that were reached from training frames, with harmonic frequencies.",
-            stationary,
+            "Those of each chosen fit that were reached from training frames, with harmonic frequencies.",
+            checks["stationary_points"],
         ),
         "windows": table(
             "Errors by energy window",
@@ -111,9 +108,9 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
             _datasets(plan),
         ),
         "audit": Table(
-            "Doubtful frames",
-            "What the audit found in the data. Frames count from 0, and each system's `audit.json` "
-            "lists them all. They stay in the fits.",
+            "Notes on the data",
+            "What the audit found, and how the frames are split. Frames count from 0, and each "
+            "system's `audit.json` lists them all.",
             _audit(plan),
         ),
         "fits": Table(
@@ -125,7 +122,8 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
     }
 
 
-def _spread(fits: pd.DataFrame, column: str, name: str) -> dict[str, float]:
+def spread(fits: pd.DataFrame, column: str, name: str) -> dict[str, float]:
+    """The best, median, worst and picked value of a column. Each word fills the {} of `name`."""
     values = {
         "best": fits[column].min(),
         "median": fits[column].median(),
@@ -141,26 +139,14 @@ def _by_setting(fits: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
     rows = []
     for _, group in fits.groupby(["system", "setting"], sort=False):
         rows.append(group.iloc[0][[*axes, "steps"]].to_dict())
+        rows[-1]["failed_fits"] = int(group["failed"].sum())
         for name, column in columns.items():
-            rows[-1] |= _spread(group, column, name)
+            rows[-1] |= spread(group, column, name)
     return pd.DataFrame(rows, columns=None if rows else axes)
 
 
-def _published(fits: pd.DataFrame) -> pd.DataFrame:
-    rows, published = [], read_csv(RESOURCES / "published/schnet.csv")
-    for (system, method), ours in fits.groupby(["system", "method"], sort=False):
-        for entry in published[published["system"] == system].to_dict("records"):
-            quantity, setting = entry["quantity"], picked(ours)["setting"]
-            column = f"{quantity}_mev" + "_bohr" * ("force" in quantity)
-            if quantity == "worst_table_entry":
-                column = "test_rmse_mev"
-                setting = ours.groupby("setting")[column].min().idxmax()
-            spread = _spread(ours[ours["setting"] == setting], column, "our_{}_mev")
-            rows.append(entry | {"our_method": method} | spread | {"steps": ours["steps"].max()})
-    return pd.DataFrame(rows, columns=None if rows else published.columns)
-
-
 def windows(errors: pd.DataFrame) -> pd.DataFrame:
+    """The chosen fits' test errors, in equal windows of the energy above the lowest."""
     rows = []
     for (system, fit), group in errors.groupby(["system", "fit"], sort=False):
         highest = errors.loc[errors["system"] == system, "above_lowest_ev"].max()
@@ -185,9 +171,12 @@ def windows(errors: pd.DataFrame) -> pd.DataFrame:
 def _datasets(plan: SurfacesPlan) -> pd.DataFrame:
     rows = []
     for name, task in plan.datasets.items():
-        data, dropped = Dataset.load(task.require()), read_record(task.path)["dropped"]
-        first = replace(next(iter(plan.fits[name].values())), train_size=None)
-        sizes = {part: len(x) for part, x in split(plan.config, first, data)._asdict().items()}
+        record = read_record(task.require())
+        data, dropped = Dataset.load(task.path), record["dropped"]
+        first = next(iter(plan.fits[name].values())).spec.model_copy(update={"train_size": None})
+        start_path = plan.systems[name].start_path
+        frames = split(data, first, Start.load(start_path) if start_path else None).frames
+        sizes = {part: len(indices) for part, indices in frames._asdict().items()}
         causes = {f"dropped_{cause}": count for cause, count in dropped.items()}
         rows.append({"system": name, "points": len(data)} | sizes | causes)
     return pd.DataFrame(rows).convert_dtypes()

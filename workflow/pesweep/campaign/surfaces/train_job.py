@@ -1,25 +1,28 @@
 """Train one fit of a campaign, and store it."""
 
-from pkgutil import resolve_name
-
 from pesweep.campaign.surfaces.grid import Fit
 from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.data.dataset import Dataset
-from pesweep.fitting.fit import fit_potential, held_out, split
+from pesweep.fitting import fit as fitting
+from pesweep.fitting.start import Start
 from pesweep.training.checkpoints import Checkpoints
-from pesweep.training.loop import stored
 from pesweep.training.progress import Progress
 
 
-def make_fit(plan: SurfacesPlan, fit: Fit) -> None:
-    config, task = plan.config, plan.task(fit)
-    data = Dataset.load(plan.datasets[fit.system].require())
-    folder = task.path.with_name("checkpoints")
-    checkpoints = Checkpoints(folder, task.fingerprint, config.checkpoint_seconds)
-    engine, progress = resolve_name(plan.engine_class(fit)), Progress(f"{fit.system} {fit.name}")
-    frames = split(config, fit, data)
-    parts = data[frames.train], data[frames.validation]
-    potential, histories = fit_potential(config, fit, parts, engine, checkpoints, progress)
-    record, arrays = stored(histories)
-    potential.save(task.path, plan.record(fit) | record, arrays | held_out(data, frames))
-    checkpoints.discard()
+def train_and_store(plan: SurfacesPlan, fit: Fit, cores: int) -> None:
+    """Write a fit's model file, going on from its checkpoints if it has any."""
+    task = plan.task(fit)
+    start_path = plan.systems[fit.system].start_path
+    checkpoints = Checkpoints(
+        task.path.with_name("checkpoints"), task.fingerprint, plan.config.checkpoint_seconds
+    )
+    result = fitting.fit(
+        Dataset.load(plan.datasets[fit.system].require()),
+        fit.spec,
+        checkpoints,
+        start=Start.load(start_path) if start_path else None,
+        cores=cores,
+        progress=Progress(f"{fit.system} {fit.name}"),
+    )
+    result.save(task.path, fingerprint=task.fingerprint)
+    checkpoints.discard_all()

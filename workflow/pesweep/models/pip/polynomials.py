@@ -8,11 +8,18 @@ from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from pesweep.data.dataset import Floats
+from pesweep.data.pairs import Pairs
+from pesweep.models.encodings import Distances
 
 
 @cache
 def orbits(numbers: tuple[int, ...], degree: int) -> tuple[Floats, csr_array]:
-    """Each monomial's powers, and the matrix that averages those that exchanges connect."""
+    """The monomials up to `degree`, and which of them an exchange of like atoms connects.
+
+    Returns:
+        Each monomial's power of each pair's variable, (monomials, pairs); and the matrix that
+        averages those that are connected, (monomials, polynomials).
+    """
     pairs = list(combinations(range(len(numbers)), 2))
     monomials = [
         factors
@@ -21,7 +28,9 @@ def orbits(numbers: tuple[int, ...], degree: int) -> tuple[Floats, csr_array]:
     ]
     place = {factors: index for index, factors in enumerate(monomials)}
     links = [(0, 0)]
-    for a, b in (pair for pair in pairs if numbers[pair[0]] == numbers[pair[1]]):
+    for a, b in pairs:
+        if numbers[a] != numbers[b]:
+            continue
         swap = {a: b, b: a}
         image = [pairs.index(tuple(sorted(swap.get(i, i) for i in pair))) for pair in pairs]  # type: ignore[arg-type]
         links += [
@@ -34,17 +43,33 @@ def orbits(numbers: tuple[int, ...], degree: int) -> tuple[Floats, csr_array]:
 
 
 class Polynomials:
-    """An `Encoding`: monomials exp(rates · distances), times a matrix, less an offset."""
+    """An `Encoding`: the monomials exp(rates · distances), times a matrix, less an offset.
+
+    Args:
+        rates: (monomials, pairs), in 1/bohr.
+        matrix: (monomials, inputs).
+        offset: (inputs,).
+        frames: Those to encode, in bohr.
+    """
 
     def __init__(
-        self, rates: Floats, matrix: Floats | csr_array, offset: Floats | float, distances: Floats
+        self, rates: Floats, matrix: Floats | csr_array, offset: Floats | float, frames: Pairs
     ) -> None:
-        self._rates, self._matrix = rates, matrix
-        self._monomials = np.exp(distances @ rates.T)
+        self._rates = rates
+        self._matrix = matrix
+        self._distances = Distances(frames)
+        self._monomials = np.exp(frames.distances @ rates.T)
         self.values: Floats = self._monomials @ matrix - offset
 
-    def along(self, stretches: Floats) -> Floats:
-        return (self._monomials * (stretches @ self._rates.T)) @ self._matrix
+    def along(self, displacements: Floats) -> Floats:
+        """How displacements (frames, motions, atoms × 3) change them: (motions, frames, inputs)."""
+        changes = [
+            (self._monomials * (d_distances @ self._rates.T)) @ self._matrix
+            for d_distances in self._distances.along(displacements)
+        ]
+        return np.array(changes)
 
-    def backward(self, d_values: Floats) -> Floats:
-        return ((d_values @ self._matrix.T) * self._monomials) @ self._rates
+    def forces(self, d_energy_d_values: Floats) -> Floats:
+        """Forces (frames, atoms, 3), from the energy's derivatives (frames, inputs)."""
+        d_energy_d_monomials = d_energy_d_values @ self._matrix.T
+        return self._distances.forces((d_energy_d_monomials * self._monomials) @ self._rates)

@@ -1,1 +1,5 @@
-"""SchNet. `reference` defines it in PyTorch; `kernel` is the fast path held to that."""
+"""SchNet: continuous-filter convolutions over the pair distances (Schütt and others, 2018)."""
+
+from pesweep.models.schnet.settings import SchNetSettings
+
+__all__ = ["SchNetSettings"]

@@ -8,14 +8,19 @@ from numpy.typing import DTypeLike
 from pesweep.data.dataset import Floats
 from pesweep.data.pairs import Prediction
 from pesweep.kernels.memory import Memory
-from pesweep.models import predictor
+from pesweep.models.interface import Predictor
+from pesweep.models.schnet.architecture import architecture_of
+from typing_extensions import override
 from pesweep.models.model import Model
 from pesweep.models.schnet import kernel, storage
 
 
-class Predictor(predictor.Predictor):
+class SchNetPredictor(Predictor):
+    """It computes in the floating-point type `real`."""
+
     def __init__(self, model: Model, forces: bool, real: DTypeLike = np.float64) -> None:
         super().__init__(model, forces)
+        self.net = architecture_of(model)
         self.real = np.dtype(real)
         self.weights = Memory(storage.weights_layout(self.net, self.real))
         storage.write_weights(self.net, self.weights.data, model.weights)
@@ -24,25 +29,32 @@ class Predictor(predictor.Predictor):
 
     def tapes(self) -> tuple[Memory, Memory]:
         """For a gradient: a tape as its first pass sees it, and as its second does."""
-        return storage.new_dual_tape(self.net, self.real) if self.forces else (self.tape,) * 2
+        if self.forces:
+            return storage.new_dual_tape(self.net, self.real)
+        return self.tape, self.tape
 
+    @override
     def evaluate(self, inputs: Floats) -> Prediction:
-        energies, slopes = np.empty(len(inputs)), np.empty(inputs.shape) if self.forces else None
+        energies = np.empty(len(inputs))
+        slopes = np.empty(inputs.shape) if self.forces else None
         distances = np.ascontiguousarray(inputs)
         kernel.predict(self.weights, self.work, self.tape, distances, energies, slopes)
         return energies + self.model.mean_ev, slopes
 
     def _differentiate(self, apart: bool, *arrays: Any) -> Floats:
+        """A row of derivatives for each frame if `apart`, or else one row for their sum."""
         if self.forces != (arrays[-1] is not None):
-            return Predictor(self.model, not self.forces)._differentiate(apart, *arrays)
+            return SchNetPredictor(self.model, not self.forces)._differentiate(apart, *arrays)
         rows = Memory(self.weights.data.dtype, len(arrays[0]) if apart else 1)
         contiguous = (x if x is None else np.ascontiguousarray(x) for x in arrays)
         kernel.differentiate(self.weights, rows, apart, self.work, self.tapes(), *contiguous)
         named = storage.views_of(self.net, rows.data)
         return np.hstack([part.reshape(len(rows.data), -1) for part in named.values()])
 
-    def jacobian(self, inputs: Floats, seeds: Floats, tangents: Floats | None) -> Floats:
-        return self._differentiate(True, inputs, seeds, tangents)
+    @override
+    def jacobian(self, inputs: Floats, cotangents: Floats, tangents: Floats | None) -> Floats:
+        return self._differentiate(True, inputs, cotangents, tangents)
 
-    def gradient(self, inputs: Floats, seeds: Floats, tangents: Floats | None) -> Floats:
-        return self._differentiate(False, inputs, seeds, tangents)[0]
+    @override
+    def gradient(self, inputs: Floats, cotangents: Floats, tangents: Floats | None) -> Floats:
+        return self._differentiate(False, inputs, cotangents, tangents)[0]

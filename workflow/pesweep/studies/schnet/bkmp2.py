@@ -66,6 +66,7 @@ class Bkmp2:
         return energy.value * EV_PER_HARTREE - self._zero, [s * EV_PER_HARTREE for s in slopes]
 
     def __call__(self, positions: Floats) -> tuple[Floats, Floats]:
+        """Energies in eV and forces in eV/bohr, of positions (frames, 3, 3) in bohr."""
         pairs = Pairs(positions)
         energies, slopes = zip(*map(self._at, pairs.distances.tolist()), strict=True)
         return np.array(energies), pairs.forces(np.array(slopes))

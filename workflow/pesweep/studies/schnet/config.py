@@ -1,31 +1,35 @@
-"""The systems that a campaign names, and which kind each is."""
+"""The `surfaces` of a config: a grid whose systems may be the paper's, or the user's own."""
 
-import re
 from functools import reduce
 from operator import or_
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
+from pesweep.campaign.surfaces.config import Surfaces
 from pesweep.campaign.surfaces.own_systems import FromFile, Sampled
-from pesweep.campaign.surfaces.systems import System
-from pesweep.settings import Nullable, Strict
+from pesweep.campaign.surfaces.systems import System, Systems
+from pesweep.settings import Nullable, Positive
 from pesweep.studies.schnet.systems import BUILT_IN, H2CO, H3, ClH2, Ochco
 
+OWN_KINDS = {"file": FromFile, "calculator": Sampled}  # by the key that marks each
 # The tags are in brackets so that a message can tell them from keys.
-KINDS = {f"<{k}>": x for k, x in (BUILT_IN | {"file": FromFile, "calculator": Sampled}).items()}
+KINDS = {f"<{name}>": kind for name, kind in (BUILT_IN | OWN_KINDS).items()}
 
 
-def _kind(value: Any) -> str | None:
-    given = value if isinstance(value, dict) else dict(value) if isinstance(value, System) else {}
-    keys = [key for key in ("file", "calculator") if key in given]
-    return f"<{given.get('like') or keys[0]}>" if given.get("like") or keys else None
+def _tag_of(value: Any) -> str | None:
+    if not isinstance(value, dict | System):
+        return None
+    given = dict(value)
+    if given.get("like"):
+        return f"<{given['like']}>"
+    return next((f"<{key}>" for key in OWN_KINDS if key in given), None)
 
 
 Named: Any = Annotated[
     reduce(or_, [Annotated[kind, Tag(tag)] for tag, kind in KINDS.items()]),
     Discriminator(
-        _kind,
+        _tag_of,
         custom_error_type="system",
         custom_error_message=f"is not one of {', '.join(BUILT_IN)}, so it needs `file`, "
         "`calculator`, or `like` with one of those names",
@@ -33,10 +37,9 @@ Named: Any = Annotated[
 ]
 
 
-class Systems(Strict):
+class AnySystems(Systems):
     """Only the systems that are named are fitted. A list of names takes each as published."""
 
-    model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Named] = Field(init=False)
 
     h3: Annotated[H3 | None, Nullable] = None
@@ -47,23 +50,21 @@ class Systems(Strict):
     @model_validator(mode="before")
     @classmethod
     def _from_names(cls, value: Any) -> Any:
-        value = [value] if isinstance(value, str) else value
-        for name in BUILT_IN if isinstance(value, dict) else ():
-            if isinstance(value.get(name), dict) and {"file", "calculator"} & set(value[name]):
-                raise ValueError(f"{name} is a built-in system; give yours another name")
-        return {str(name): {} for name in value} if isinstance(value, list) else value
+        if isinstance(value, str):
+            return {value: {}}
+        if isinstance(value, list):
+            return {str(name): {} for name in value}
+        if isinstance(value, dict):
+            for name in BUILT_IN:
+                if isinstance(value.get(name), dict) and OWN_KINDS.keys() & value[name].keys():
+                    raise ValueError(f"{name} is a built-in system; give yours another name")
+        return value
 
-    @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        if not self.by_name():
-            raise ValueError("names no system; write [h3], or {h3: {}}")
-        for name in self.model_extra or ():
-            if not re.fullmatch(r"[^\W\d_][\w-]{0,59}", name) or name in ("tables", "figures"):
-                raise ValueError(
-                    f"{name!r} would name a folder: use a letter, then up to 59 letters, digits, "
-                    "_ and -, and not `tables` or `figures`"
-                )
-        return self
 
-    def by_name(self) -> dict[str, System]:
-        return {name: system for name, system in self if system is not None}
+class SurfacesConfig(Surfaces):
+    """Its defaults are the paper's protocol on the two triatomics, with fewer steps."""
+
+    systems: AnySystems = AnySystems(h3=H3(), clh2=ClH2())
+    alike_factor: Annotated[Positive, Field(gt=1)] = 1.5
+    # PyTorch's softplus is linear past 20, which alone can move a force by 1e-5 meV/bohr.
+    rescore_tolerance_mev: Positive = 1e-3

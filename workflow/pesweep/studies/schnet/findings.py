@@ -32,6 +32,12 @@ def _matched(
     )
 
 
+def _outcome(holds: bool, contradicted: bool) -> str:
+    if contradicted:
+        return "contradicted"
+    return "holds" if holds else "unresolved"
+
+
 def _span(rows: pd.DataFrame) -> str:
     return f"ratios {rows['ratio'].min():.3g} to {rows['ratio'].max():.3g}"
 
@@ -39,10 +45,10 @@ def _span(rows: pd.DataFrame) -> str:
 def _second_is_better(rows: pd.DataFrame) -> Outcome:
     if rows.empty:
         return NOT_TESTED
-    agree, against = (
-        (rows["resolved"] & (rows["ratio"].gt(1) == side)).sum() for side in (True, False)
-    )
-    outcome = "contradicted" if against else "holds" if agree == len(rows) else "unresolved"
+    second_wins = rows["ratio"] > 1
+    agree = (rows["resolved"] & second_wins).sum()
+    against = (rows["resolved"] & ~second_wins).sum()
+    outcome = _outcome(holds=agree == len(rows), contradicted=against > 0)
     return (
         outcome,
         f"Of {len(rows)} comparisons, {agree} resolved for and {against} against; {_span(rows)}.",
@@ -56,7 +62,7 @@ def _alike(rows: pd.DataFrame, factor: float, partitions: int) -> Outcome:
     resolved = (beyond & rows["resolved"]).sum()
     holds = not beyond.any() and partitions >= MIN_PAIRS
     return (
-        "contradicted" if resolved else "holds" if holds else "unresolved",
+        _outcome(holds=holds, contradicted=resolved > 0),
         f"Of {len(rows)} comparisons, {beyond.sum()} differ by more than a factor of {factor:g}, "
         f"{resolved} of them resolved; {_span(rows)}.",
     )
@@ -67,10 +73,11 @@ def _bias(among: list[Setting], column: str, sign: int, unit: Unit) -> Outcome:
     if not among:
         return NOT_TESTED
     fits = pd.DataFrame(min(among, key=lambda s: min(s.fits["validation_rmse_mev"].values())).fits)
-    best, values = picked(fits), fits[column]
+    best = picked(fits)
+    values = fits[column]
     shared = int(np.sign(values).mean())  # ±1 only if all agree
-    outcome = "holds" if shared == sign else "contradicted" if shared else "unresolved"
-    label = unit.label + "/bohr" * ("force" in column)
+    outcome = _outcome(holds=shared == sign, contradicted=shared not in (0, sign))
+    label = f"{unit.label}/bohr" if "force" in column else unit.label
     return (
         outcome if len(values) >= MIN_PAIRS else "unresolved",
         f"The chosen fit's mean error is {best[column] * unit.per_mev:+.2g} {label}; "
@@ -87,7 +94,8 @@ def _tested(fits: pd.DataFrame, factor: float, unit: Unit) -> Iterator[tuple[str
     h3, clh2 = (_where(papers, system=name) for name in ("h3", "clh2"))
     smooth = [setting for setting in h3 if setting.values["activation"] in SMOOTH]
     forces = [setting for setting in h3 if setting.values["rho"] < inf]
-    both, partitions = list(METRICS), fits["partition"].nunique()
+    both = list(METRICS)
+    partitions = fits["partition"].nunique()
 
     rows = _matched(smooth, _where(smooth, rho=0.1, blocks=3), ["rho", "blocks"], both)
     claim = "On h3, with shifted softplus or swish, ρ = 0.1 and three blocks give the lowest errors"
@@ -118,5 +126,6 @@ def _tested(fits: pd.DataFrame, factor: float, unit: Unit) -> Iterator[tuple[str
 
 
 def findings(fits: pd.DataFrame, alike_factor: float, unit: Unit) -> pd.DataFrame:
+    """A row for each of the paper's findings: its outcome among these `fits`, and the evidence."""
     rows = [(claim, *outcome) for claim, outcome in _tested(fits, alike_factor, unit)]
     return pd.DataFrame(rows, columns=["finding", "outcome", "evidence"])

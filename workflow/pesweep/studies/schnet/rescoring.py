@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pesweep.campaign.surfaces.plan import SurfacesPlan
+from pesweep.studies.schnet.plan import PaperPlan
 from pesweep.data.dataset import Floats
 from pesweep.data.pairs import from_distances
 from pesweep.errors import PesweepError
@@ -14,19 +14,26 @@ from pesweep.models.schnet.reference import TorchSchNet
 from pesweep.potentials.fitted import FittedPotential
 
 
-def _by_schnetpack(potential: FittedPotential, positions: Floats) -> list[Floats]:
-    """Energies and forces."""
-    each = zip(*(TorchSchNet(m).predict(positions, True) for m in potential.members), strict=True)
-    added = from_distances(potential.baseline, len(potential.numbers), positions, True)
-    return [np.mean(values, 0) + more for values, more in zip(each, added, strict=True)]
+def _by_schnetpack(potential: FittedPotential, positions: Floats) -> tuple[Floats, Floats]:
+    """Energies and forces, with SchNetPack in the place of the kernel."""
+    each = [TorchSchNet(member).predict(positions, True) for member in potential.ensemble.members]
+    energies, forces = (np.mean(values, 0) for values in zip(*each, strict=True))
+    for term in potential.added:
+        outputs = term.outputs(positions, ["forces"])
+        energies += outputs["energy"]
+        forces += outputs["forces"]
+    return energies, forces
 
 
-def rescore(plan: SurfacesPlan, target: Path) -> None:
-    tolerance, found = plan.config.rescore_tolerance_mev, {}
+def rescore(plan: PaperPlan, target: Path) -> None:
+    """Write the largest differences to `target`, or raise if one is past the tolerance."""
+    tolerance = plan.config.rescore_tolerance_mev
+    found = {}
     for name in plan.systems:
         record, arrays = read_arrays(plan.chosen_path(name))
         for index, path in enumerate(record["paths"]):
-            kernel, potential = under(str(index), arrays), FittedPotential.load(Path(path))
+            kernel = under(str(index), arrays)
+            potential = FittedPotential.load(Path(path))
             energies, forces = _by_schnetpack(potential, kernel["positions_bohr"])
             found[path] = differences = {
                 "energy_mev": 1000 * float(abs(energies - kernel["energies_ev"]).max()),

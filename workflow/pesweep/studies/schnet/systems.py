@@ -1,11 +1,17 @@
 """The four surfaces of the SchNet study."""
 
-from typing import Annotated, ClassVar, Self
+from pathlib import Path
+from typing import ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
+from typing_extensions import override
 
-from pesweep.campaign.surfaces.systems import Drawn, Region, Regions, Size, System
-from pesweep.settings import Positive, Real, Text
+from pesweep.campaign.surfaces.systems import Archive, Sha256, System, Tabulated, Url, hash_of_input
+from pesweep.data.dataset import Dataset
+from pesweep.files import RESOURCES
+from pesweep.fingerprint import code_fingerprint
+from pesweep.learning.settings import Region, Regions, check_regions
+from pesweep.settings import Positive, Real, Size, Text
 
 QM22 = "https://raw.githubusercontent.com/jmbowma/QM-22/fcb74a59c5e6f6a03c3e0116c5d21d6359fdb0e3"
 
@@ -17,15 +23,53 @@ class Published(System):
     group_repeats: bool = False
 
 
-class Triatomic(Published, Drawn):
+class Triatomic(Published, Tabulated):
     """Two bonds from atom 0 and the angle between them, labelled from a table."""
 
     table: ClassVar[str]
 
+    regions: Regions
     shortest_third_bohr: Positive
     minimum_ev: Real
     ceiling_ev: Positive  # above the minimum
     labels: str = "shipped"  # or the path of a table, or for h3 "compile"
+
+    @model_validator(mode="after")
+    def _check_regions(self) -> Self:
+        check_regions(self.regions, len(self.numbers))
+        return self
+
+    @override
+    def max_points(self) -> int:
+        return sum(region.points for region in self.regions)
+
+    @override
+    def made_source(self, folder: Path) -> Path | None:
+        return folder / "bkmp2_sobol.csv.gz" if self.labels == "compile" else None
+
+    def _given_table(self) -> Path:
+        if self.labels == "shipped":
+            return RESOURCES / f"{self.table}_sobol.csv.gz"
+        return Path(self.labels).expanduser()
+
+    @override
+    def origin(self, name: str) -> list[str]:
+        if self.labels == "compile":
+            return [code_fingerprint("pesweep.studies.schnet.bkmp2")]
+        table = hash_of_input(self._given_table(), name, "labels")
+        return [table, code_fingerprint("pesweep.studies.schnet.triatomic")]
+
+    @override
+    def reference_contour(self, folder: Path) -> Path:
+        if self.labels == "compile":
+            return folder / "bkmp2_relaxed_angle.csv.gz"
+        return RESOURCES / f"{self.table}_relaxed_angle.csv.gz"
+
+    @override
+    def build(self, folder: Path) -> tuple[Dataset, dict[str, int]]:
+        from pesweep.studies.schnet import triatomic  # it imports pandas
+
+        return triatomic.build(self, self.made_source(folder) or self._given_table())
 
 
 def _region(
@@ -38,6 +82,8 @@ def _region(
 
 
 class H3(Triatomic):
+    """H + H2, on the BKMP2 surface."""
+
     numbers = (1, 1, 1)
     has_forces = True
     title = "H + H₂"
@@ -56,6 +102,8 @@ class H3(Triatomic):
 
 
 class ClH2(Triatomic):
+    """Cl + H2, on the surface of Capecchi and Werner."""
+
     numbers = (1, 17, 1)
     title = "Cl + H₂"
     table = "clh2/cw"
@@ -79,24 +127,9 @@ class ClH2(Triatomic):
         return self
 
 
-Url = Annotated[str, Field(pattern="^https?://")]
-Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+class Ochco(Published, Archive):
+    """The proton-bound dimer of CO, from QM-22."""
 
-
-class Archive(Published):
-    """A zip file of plain XYZ in ångström, with the energy in hartree as each comment."""
-
-    points: ClassVar[int]
-
-    url: Url
-    sha256: Sha256
-    local_copy: Text = None
-
-    def most_points(self) -> int:
-        return self.points
-
-
-class Ochco(Archive):
     numbers = (8, 8, 6, 6, 1)
     title = "OCHCO⁺"
     points = 7_800
@@ -107,7 +140,9 @@ class Ochco(Archive):
     sha256: Sha256 = "628591f6a997830ee1b947a83f44569efe70ee9dcc069045568add1447b9bed5"
 
 
-class H2CO(Archive):
+class H2CO(Published, Archive):
+    """Formaldehyde and its isomers, from QM-22."""
+
     numbers = (1, 1, 6, 8)
     title = "H₂CO"
     points = 34_750

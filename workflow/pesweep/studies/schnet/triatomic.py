@@ -23,16 +23,21 @@ def read_labels(path: Path, system: Triatomic, coordinates: Floats) -> Dataset:
     """The labels of `coordinates`, from a table whose columns 2 to 4 must repeat them."""
     try:
         table = pd.read_csv(path, float_precision="round_trip")
-        names = [*table.columns[1:4], "energy_ev", *FORCE_COLUMNS * system.has_forces]
+        names = [*table.columns[1:4], "energy_ev"]
+        if system.has_forces:
+            names += FORCE_COLUMNS
         values = table[names].apply(pd.to_numeric, errors="coerce").to_numpy(float)
     except (OSError, EOFError, ValueError, KeyError) as error:
         raise PesweepError(f"{path}: cannot read the labels: {error}") from error
-    for row, column in np.argwhere(~np.isfinite(values))[:1]:
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
         raise PesweepError(f"{path}, row {row + 1}: {names[column]} is not a finite number")
     advice = "The table must label the points that `regions` draws; h3 has `labels: compile`."
     if len(values) != len(coordinates):
         raise PesweepError(f"{path} has {len(values)} rows for {len(coordinates)} points. {advice}")
-    for row, column in np.argwhere(abs(values[:, :3] - coordinates) > 1e-8)[:1]:
+    differs = abs(values[:, :3] - coordinates) > 1e-8
+    if differs.any():
+        row, column = np.argwhere(differs)[0]
         raise PesweepError(
             f"{path}, row {row + 1}: {names[column]} is {values[row, column]}, "
             f"not {coordinates[row, column]}. {advice}"

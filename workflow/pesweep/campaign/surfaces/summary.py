@@ -1,0 +1,51 @@
+"""A grid's main results in sentences, with the worst news first."""
+
+from collections.abc import Mapping
+
+from pesweep.campaign.surfaces.display import UNITS
+from pesweep.campaign.surfaces.plan import SurfacesPlan
+from pesweep.files import read_json, read_rows
+
+
+def chosen_sentences(plan: SurfacesPlan, published_mev: Mapping[str, float]) -> list[str]:
+    """For each system and method, the test error and the holes of the fit that validation picks.
+
+    Args:
+        plan: A finished campaign's.
+        published_mev: A published test RMSE to set beside ours, for the systems that have one.
+    """
+    unit = UNITS[plan.config.display_unit]
+    fits = read_rows(plan.folder / "tables/fits.csv")
+    groups: dict[tuple[str, str], list[dict[str, str]]] = {}
+    for row in fits:
+        groups.setdefault((row["system"], row["method"]), []).append(row)
+
+    sentences = []
+    if failed := sum(row["failed"] == "True" for row in fits):
+        sentences.append(
+            f"{failed:,} of the {len(fits):,} fits FAILED; the column why_failed of fits.csv says why."
+        )
+    for (system, method), rows in groups.items():
+        row = min(rows, key=lambda fit: float(fit["validation_rmse_mev"]))
+        sentence = f"{system}, {method}: test RMSE {float(row['test_rmse_mev']) * unit.per_mev:.3g}"
+        sentence += f" {unit.label}"
+        if system in published_mev:
+            sentence += f" (the paper's best: {published_mev[system] * unit.per_mev:.4g})"
+        sentence += f"; {_holes(plan, system, method)}."
+        if row["failed"] == "True":
+            sentence += f" FAILED. {row['why_failed']}"
+        sentences.append(sentence)
+    return sentences
+
+
+def _holes(plan: SurfacesPlan, system: str, method: str) -> str:
+    if not plan.config.check:
+        return "not checked for holes"
+    checks = read_json(plan.checks_path(system))["checks"]
+    holes = next(check["holes"] for check in checks if check["method"] == method)
+    if not holes["count"]:
+        return "no hole found"
+    count = "1 HOLE" if holes["count"] == 1 else f"{holes['count']} HOLES"
+    if holes["deepest_ev"]:
+        count += f", down to {holes['deepest_ev']:.3g} eV below its data"
+    return f"{count}, so it is unfit for dynamics"

@@ -1,0 +1,43 @@
+"""Which engine trains a fit, and the hash of all that the fit rests on."""
+
+from pesweep.fingerprint import code_fingerprint, fingerprint
+from pesweep.fitting.spec import FitSpec
+
+# By name, since the engines live in different environments.
+ENGINES = {
+    ("numba", "adam"): "pesweep.training.kernel_engine:KernelEngine",
+    ("schnetpack", "adam"): "pesweep.training.torch_engine:TorchEngine",
+    ("blas", "adam"): "pesweep.training.jacobian_engine:JacobianEngine",
+    ("blas", "lm"): "pesweep.training.least_squares_engine:LevenbergEngine",
+    ("blas", "direct"): "pesweep.training.least_squares_engine:DirectEngine",
+}
+
+
+def engine_name(spec: FitSpec, atoms: int) -> str:
+    """What does the arithmetic for a molecule of this size: "numba", "schnetpack" or "blas"."""
+    if spec.solver != "adam":
+        return "blas"
+    return spec.model.adam_engine(atoms, spec.engine)
+
+
+def engine_class(spec: FitSpec, atoms: int) -> str:
+    """The `training.engine.Engine` of a fit, as module:class."""
+    return ENGINES[engine_name(spec, atoms), spec.solver]
+
+
+def code_of(spec: FitSpec, atoms: int) -> str:
+    """A hash of the code that a fit runs: `fit` itself, its engine and its kind of model."""
+    engine = engine_class(spec, atoms).partition(":")[0]
+    return code_fingerprint("pesweep.fitting.fit", engine, type(spec.model).__module__)
+
+
+def settings_of(spec: FitSpec, atoms: int) -> dict[str, object]:
+    """The settings that bear on a fit, with the engine that "auto" stands for."""
+    settings = spec.in_effect() | {"engine": engine_name(spec, atoms)}
+    settings.pop("device", None)  # a fit may go on from a CPU to a GPU
+    return settings
+
+
+def fit_fingerprint(spec: FitSpec, atoms: int, digest: str | None, start: str | None) -> str:
+    """A hash of a fit's settings and code, its dataset's `digest`, and its `start`'s hash."""
+    return fingerprint(settings_of(spec, atoms), digest, start, code_of(spec, atoms))

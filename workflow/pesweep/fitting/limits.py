@@ -1,0 +1,55 @@
+"""From a spec's iterations, FLOP budget and minutes, to the budget of its members."""
+
+from math import ceil, inf, sqrt
+
+from pesweep.data.dataset import Dataset
+from pesweep.fitting.spec import FitSpec
+from pesweep.models.model import Model
+from pesweep.training.budget import Budget
+from pesweep.training.work import Work
+
+REFIT_SHARE = 0.2  # of all the training
+USUAL_ADAM_STEPS = 200_000
+MAX_USUAL_ITERATIONS = 1200
+MIN_USUAL_ITERATIONS = 20
+UNLIMITED = 10**9
+
+
+def usual_seconds(frames: int) -> float:
+    """A member's time where none is given: 2 minutes for 5,000 frames, growing as their root."""
+    return 60 * min(10, max(0.25, 2 * sqrt(frames / 5000)))
+
+
+def budget_of(spec: FitSpec, model: Model, training: Dataset, cores: int) -> Budget:
+    """The budget for training `model` and its fellow members on these frames."""
+    if spec.solver == "direct":
+        return Budget((1,))
+    size = spec.model.size(len(training.numbers))._replace(parameters=len(model.parameters()))
+    work = Work(
+        size, len(training), len(training.numbers), spec.rho < inf, spec.protocol.rows_per_parameter
+    )
+    steps = spec.iterations or (_usual_steps(spec, work),)
+    if len(steps) == 1:
+        steps = spec.members * steps
+    if spec.teraflops:
+        affordable = work.iterations_within(1e12 * spec.teraflops / spec.members)
+        steps = tuple(min(count, affordable) for count in steps)
+    seconds = 60 * spec.minutes if spec.minutes else inf
+    if spec.refit:
+        seconds *= 1 - REFIT_SHARE
+    return Budget(steps, seconds, spec.least_gain, cores)
+
+
+def _usual_steps(spec: FitSpec, work: Work) -> int:
+    """From an estimate of the time, and not from the clock, so that the default repeats."""
+    if spec.solver == "adam":
+        return UNLIMITED if spec.minutes else USUAL_ADAM_STEPS
+    if spec.minutes or spec.teraflops:
+        return UNLIMITED
+    iterations = int(usual_seconds(work.frames) / work.seconds)
+    return min(MAX_USUAL_ITERATIONS, max(MIN_USUAL_ITERATIONS, iterations))
+
+
+def refit_budget(steps: list[int], cores: int) -> Budget:
+    """The budget of a refit, for members that have taken these `steps` each."""
+    return Budget(tuple(ceil(n * REFIT_SHARE / (1 - REFIT_SHARE)) for n in steps), cores=cores)

@@ -1,0 +1,81 @@
+"""Where to draw geometries, and what labels them."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, JsonValue, model_validator
+
+from pesweep.data.reading.options import Atoms, atomic_numbers
+from pesweep.settings import Count, Index, NonNegative, Nullable, Positive, Strict
+
+
+def _ordered(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] >= span[1]:
+        raise ValueError("should be [shortest, longest]")
+    return span
+
+
+def _importable(name: str) -> str:
+    if not re.fullmatch(r"\w+([.:]\w+)+", name):
+        raise ValueError("should be a module and a name in it, such as ase.calculators.emt:EMT")
+    return name
+
+
+Degrees = Annotated[NonNegative, Field(le=180)]
+Span = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
+
+
+class Region(Strict):
+    """Atom 1 is `first_bohr` from atom 0. Each later atom has a bond, an angle and a torsion."""
+
+    name: str = "region"
+    first_bohr: Span
+    second_bohr: Annotated[Span | None, Nullable] = None
+    further_bohr: tuple[Span, ...] = ()
+    angle_degrees: Annotated[tuple[Degrees, Degrees], AfterValidator(_ordered)] = (0.0, 180.0)
+    points: Annotated[Count, Field(le=1_000_000)]
+    spacing_bohr: NonNegative = 0.0  # points nearer than this to another region's are dropped
+
+    def bonds(self) -> list[tuple[float, float]]:
+        """The shortest and longest length of each bond, in bohr."""
+        return [span for span in (self.first_bohr, self.second_bohr, *self.further_bohr) if span]
+
+
+Regions = Annotated[tuple[Region, ...], Field(min_length=1)]
+
+
+def check_regions(regions: tuple[Region, ...], atoms: int) -> None:
+    """Raise a ValueError unless each region has a bond for every atom after the first."""
+    for index, region in enumerate(regions):
+        if len(region.bonds()) != atoms - 1:
+            raise ValueError(
+                f"regions[{index}] has {len(region.bonds())} bonds, but {atoms} atoms need "
+                f"{atoms - 1}: first_bohr, second_bohr, then the list further_bohr"
+            )
+
+
+class Sampling(Strict):
+    """Sobol points in bonds and angles, and the ASE calculator that labels them."""
+
+    regions: Regions
+    atoms: Atoms
+    calculator: Annotated[str, AfterValidator(_importable)]
+    arguments: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies it)
+    forces: bool = True
+    bonded_to: tuple[Index, ...] = ()  # for each atom after the first; atom 0 if not given
+    shortest_bohr: Positive = 0.9
+    ceiling_ev: Annotated[Positive | None, Nullable] = None  # above the lowest energy
+    points_per_job: Count = 250
+
+    @property
+    def numbers(self) -> tuple[int, ...]:
+        """The atomic numbers, in order."""
+        return atomic_numbers(self.atoms)
+
+    @model_validator(mode="after")
+    def _check_bonds(self) -> Self:
+        check_regions(self.regions, len(self.numbers))
+        earlier = all(partner <= index for index, partner in enumerate(self.bonded_to))
+        if not earlier or len(self.bonded_to) not in (0, len(self.numbers) - 1):
+            raise ValueError("bonded_to: should name an earlier atom for each atom after the first")
+        return self

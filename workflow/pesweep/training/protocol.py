@@ -1,0 +1,38 @@
+"""The optimisers' constants."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from pesweep.settings import Adam, Count, Fraction, Nullable, Positive, Strict
+
+
+class TrainingProtocol(Strict):
+    """How an optimiser runs. The defaults for Adam are those of the SchNet study.
+
+    Attributes:
+        batch: Frames in each of Adam's steps.
+        rate: Adam's first learning rate. It falls by the factor `decay` every `decay_steps`.
+        validate_every: Adam's steps between validations.
+        precision: That of SchNet's engines for Adam. All else is in float64.
+        weight_average: The decay of a running average of Adam's weights, which is then kept.
+        rows_per_parameter: How many rows Levenberg-Marquardt draws for its normal matrix.
+    """
+
+    batch: Annotated[Count, Field(le=65_536)] = 32
+    rate: Positive = 1e-3
+    decay: Annotated[Positive, Field(le=1)] = 0.96
+    decay_steps: Count = 100_000
+    validate_every: Count = 1_000
+    precision: Literal["float32", "float64"] = "float32"
+    weight_average: Annotated[Fraction | None, Nullable] = None
+    rows_per_parameter: Annotated[Annotated[Positive, Field(ge=2)] | None, Nullable] = 2.0
+    adam: Adam = Adam()
+
+    def used_by(self, optimizer: str) -> dict[str, Any]:
+        """Those of these values that bear on "adam", "lm" or "direct"."""
+        if optimizer == "adam":
+            return self.model_dump(exclude={"rows_per_parameter"})
+        if optimizer == "lm":
+            return self.model_dump(include={"rows_per_parameter"})
+        return {}
