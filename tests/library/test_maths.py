@@ -39,10 +39,11 @@ def test_values_and_slopes_match_pytorch_to_the_last_bits(name, real):
     theirs(exact).sum().backward()
     value, slope = evaluate(ours, x)
     bits = 5 * np.finfo(real).eps
-    np.testing.assert_allclose(
-        value, theirs(exact).detach(), rtol=bits, atol=bits * (name == "tanh")
-    )
-    np.testing.assert_allclose(slope, exact.grad, rtol=bits, atol=2 * bits * (name != "exp"))
+    # Where a difference of near numbers makes a small result, only its absolute error is small.
+    value_floor = bits if name == "tanh" else 0
+    slope_floor = 0 if name == "exp" else 2 * bits
+    np.testing.assert_allclose(value, theirs(exact).detach(), rtol=bits, atol=value_floor)
+    np.testing.assert_allclose(slope, exact.grad, rtol=bits, atol=slope_floor)
 
 
 @pytest.mark.parametrize("real", [np.float32, np.float64])

@@ -16,19 +16,24 @@ from pesweep.kernels.memory import Place, View
 def _every_other(
     builder: ir.IRBuilder, vectors: Sequence[Any], first: int, run: int, span: int
 ) -> list[ir.Value]:
-    """From each two vectors, every other `run` of lanes, a `span` of each at a time."""
+    """From each two vectors, every other `run` of lanes, a `span` of each at a time.
+
+    `first` is 0 for the even runs, and 1 for the odd ones.
+    """
     vector = vectors[0].type
-    padded = [*vectors, vector(None)]
-    picks = np.arange(2 * vector.count).reshape(2, -1, span // run // 2, 2, run)[..., first, :]
-    lanes = picks.swapaxes(0, 1).ravel().tolist()
-    return [shuffle(builder, padded[i], padded[i + 1], lanes) for i in range(0, len(vectors), 2)]
+    padded = [*vectors, vector(None)]  # an odd one out is paired with zeros
+    # The axes are: which vector, which span, which pair of runs, even or odd, and which lane.
+    numbered = np.arange(2 * vector.count).reshape(2, -1, span // run // 2, 2, run)
+    picks = numbered[..., first, :].swapaxes(0, 1).ravel().tolist()
+    return [shuffle(builder, padded[i], padded[i + 1], picks) for i in range(0, len(vectors), 2)]
 
 
 def _rounds(vectors: Sequence[Any]) -> list[tuple[int, int]]:
     """Runs and spans: lanes within each quarter first, which is the cheapest, then quarters."""
     lanes = vectors[0].type.count
     quarter = lanes // 4
-    return [(1, quarter)] * (quarter.bit_length() - 1) + [(quarter, lanes)] * 2
+    halvings = quarter.bit_length() - 1
+    return [(1, quarter)] * halvings + [(quarter, lanes)] * 2
 
 
 @intrinsic
@@ -39,8 +44,9 @@ def transpose(_context: Any, square: Lanes) -> Any:
         turned = []
         for part in components(unpack(context, builder, square, values[0], square.real)):
             vectors = part.parts
-            for sizes in _rounds(vectors):
-                even, odd = (_every_other(builder, vectors, first, *sizes) for first in (0, 1))
+            for run, span in _rounds(vectors):
+                even = _every_other(builder, vectors, 0, run, span)
+                odd = _every_other(builder, vectors, 1, run, span)
                 vectors = even + odd
             turned.append(part.like(vectors))
         return pack(builder, from_components(turned), square)
@@ -52,19 +58,24 @@ def _sums(context: Any, builder: ir.IRBuilder, kind: Lanes, value: ir.Value) -> 
     """A vector with each feature's sum over the lanes."""
     (part,) = components(unpack(context, builder, kind, value, kind.real))
     vectors = part.parts
-    for sizes in _rounds(vectors):
-        even, odd = (part.like(_every_other(builder, vectors, first, *sizes)) for first in (0, 1))
+    for run, span in _rounds(vectors):
+        even = part.like(_every_other(builder, vectors, 0, run, span))
+        odd = part.like(_every_other(builder, vectors, 1, run, span))
         vectors = (even + odd).parts
     return shuffle(builder, vectors[0], vectors[0], range(kind.count))
 
 
 @intrinsic
 def sum_lanes(_context: Any, number: Lanes) -> Any:
+    """The sum of `number` over the samples of its group, as a scalar."""
+
     def emit(context: Any, builder: ir.IRBuilder, _signature: Any, values: Any) -> ir.Value:
         return builder.extract_element(_sums(context, builder, number, values[0]), INDEX(0))
 
     # Numba first tries a sum that starts from 0.0 as a plain number.
-    return (from_dtype(number.real)(number), emit) if isinstance(number, Lanes) else None
+    if not isinstance(number, Lanes):
+        return None
+    return from_dtype(number.real)(number), emit
 
 
 @intrinsic
@@ -74,7 +85,8 @@ def add_lanes(_context: Any, row: View, index: Any, addend: Lanes) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, _signature: Any, values: Any) -> Any:
         sums = _sums(context, builder, addend, values[2])
         start = Place(row.layout, index).locate(context, builder, *values[:2])
-        pointer, align = builder.bitcast(start, sums.type.as_pointer()), addend.real.itemsize
+        pointer = builder.bitcast(start, sums.type.as_pointer())
+        align = addend.real.itemsize
         builder.store(builder.fadd(builder.load(pointer, align=align), sums), pointer, align=align)
         return context.get_dummy_value()
 

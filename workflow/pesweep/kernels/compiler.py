@@ -22,20 +22,29 @@ OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """A function that only other kernels call."""
+    """Decorate a compiled function that only other kernels call."""
     return numba.njit(function, no_cpython_wrapper=True, **OPTIONS)
 
 
 def entry_point(function: Callable[..., Any]) -> Any:
-    """A kernel that Python calls. Each combination of argument types is a variant."""
+    """Decorate a kernel that Python calls, with positional arguments only.
+
+    Each combination of argument types is a variant, which is compiled at its first call.
+    """
 
     @wraps(function)
     def call(*arguments: Any) -> Any:
-        # `typeof` would find a `Memory`'s type too, but takes longer than a small kernel does.
-        kinds = tuple(getattr(x, "_numba_type_", None) or numba.typeof(x) for x in arguments)
+        kinds = tuple(map(_type_of, arguments))
         return _variant(function, kinds)(*arguments)
 
     return call
+
+
+def _type_of(argument: Any) -> Any:
+    # `typeof` would find a `Memory`'s type too, but takes longer than a small kernel does.
+    if hasattr(argument, "_numba_type_"):
+        return argument._numba_type_
+    return numba.typeof(argument)
 
 
 @cache
@@ -49,11 +58,12 @@ def _variant(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
     root = Path(os.environ.get("PESWEEP_CACHE") or user_cache_path("pesweep"))
     folder = root / cpu / f"{function.__name__}-{key}"
     folder.mkdir(parents=True, exist_ok=True)
-    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    usual_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)
     try:
         dispatcher = numba.njit(function, cache=True, **OPTIONS)
     finally:
-        numba.config.CACHE_DIR = usual
+        numba.config.CACHE_DIR = usual_folder
     with FileLock(folder / "lock"):  # the second job waits, then loads the first one's work
         begin = time.perf_counter()
         compiled = dispatcher.compile(signature)

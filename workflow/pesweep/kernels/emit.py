@@ -21,15 +21,18 @@ FLAGS = ["contract"]
 
 
 def vector_type(real: np.dtype) -> ir.VectorType:
+    """The LLVM type of one SIMD register full of `real` numbers."""
     element = ir.FloatType() if real == np.float32 else ir.DoubleType()
     return ir.VectorType(element, lane_count(real))
 
 
 def shuffle(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, picks: Sequence[int]) -> ir.Value:
+    """A vector of the lanes `picks`, numbered through `a` and then on through `b`."""
     return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(INDEX, len(picks)), list(picks)))
 
 
 def splat(builder: ir.IRBuilder, real: np.dtype, scalar: ir.Value) -> ir.Value:
+    """A vector with `scalar` in every lane (a broadcast)."""
     first = builder.insert_element(vector_type(real)(None), scalar, INDEX(0))
     return shuffle(builder, first, first, [0] * lane_count(real))
 
@@ -61,26 +64,39 @@ class Arithmetic:
 
 @dataclass(frozen=True)
 class Vectors(Arithmetic):
-    """One or more SIMD vectors. A single vector broadcasts against several."""
+    """One or more SIMD vectors. A single vector broadcasts against several.
+
+    Attributes:
+        builder: Where the instructions go.
+        real: float32 or float64.
+        parts: One LLVM vector for each feature of a tile.
+    """
 
     builder: ir.IRBuilder
     real: np.dtype
     parts: Sequence[ir.Value]
 
     def like(self, parts: Sequence[ir.Value]) -> Vectors:
+        """Other vectors, with this builder and number type."""
         return Vectors(self.builder, self.real, parts)
 
     def constant(self, value: float) -> Vectors:
+        """One vector with `value` in every lane, rounded to this number type."""
         return self.like([vector_type(self.real)(float(self.real.type(value)))])
 
     def map(self, emit: Callable[..., ir.Value], *others: Vectors | float) -> Vectors:
+        """The results of `emit` on each of these vectors, with the matching one of each other."""
         operands = [x if isinstance(x, Vectors) else self.constant(x) for x in (self, *others)]
-        count = max(len(x.parts) for x in operands)
-        return self.like(
-            [emit(*(x.parts[i % len(x.parts)] for x in operands)) for i in range(count)]
-        )
+        count = max(len(operand.parts) for operand in operands)
+        results = []
+        for i in range(count):
+            # The remainder repeats an operand that has a single vector.
+            arguments = [operand.parts[i % len(operand.parts)] for operand in operands]
+            results.append(emit(*arguments))
+        return self.like(results)
 
     def call(self, intrinsic: str) -> Vectors:
+        """Apply one of LLVM's functions of one argument, such as "sqrt", to every lane."""
         vector = vector_type(self.real)
         name = f"llvm.{intrinsic}.v{vector.count}f{8 * self.real.itemsize}"
         signature = ir.FunctionType(vector, [vector])
@@ -113,12 +129,15 @@ class Vectors(Arithmetic):
     def if_below(
         self, limit: Vectors | float, then: Vectors | float, otherwise: Vectors | float
     ) -> Vectors:
+        """In each lane, `then` where this is below `limit`, and `otherwise` elsewhere or at NaN."""
+
         def choose(x: ir.Value, bound: ir.Value, yes: ir.Value, no: ir.Value) -> ir.Value:
             return self.builder.select(self.builder.fcmp_ordered("<", x, bound), yes, no)
 
         return self.map(choose, limit, then, otherwise)
 
     def shift_bits_left(self, places: int) -> Vectors:
+        """Shift each number's bits as if it were an integer, to move low bits into the exponent."""
         vector = vector_type(self.real)
         bits = ir.VectorType(ir.IntType(8 * self.real.itemsize), vector.count)
         cast = self.builder.bitcast
@@ -151,8 +170,10 @@ Number = Vectors | Dual
 
 
 def components(number: Number) -> list[Vectors]:
+    """The value and tangent of a dual number, or a plain number alone."""
     return [number.value, number.tangent] if isinstance(number, Dual) else [number]
 
 
 def from_components(parts: Sequence[Vectors]) -> Number:
+    """The inverse of `components`: two parts make a dual number, and one a plain number."""
     return Dual(*parts) if len(parts) == 2 else parts[0]

@@ -20,18 +20,34 @@ from pesweep.kernels.emit import Number, Vectors, components, from_components, s
 
 
 class Lanes(types.Type):
+    """Numba's type for a SIMD number.
+
+    Attributes:
+        real: float32 or float64.
+        count: How many features it has: 1, or the size of a tile.
+        dual: Whether it carries a tangent beside its value.
+    """
+
     def __init__(self, real: np.dtype, count: int = 1, dual: bool = False) -> None:
-        self.real, self.count, self.dual = real, count, dual
+        self.real = real
+        self.count = count
+        self.dual = dual
         super().__init__(f"lanes({real}, {count}, dual={dual})")
 
+    @property
+    def component_count(self) -> int:
+        """Two for a dual number (value and tangent), and one for a plain number."""
+        return 2 if self.dual else 1
+
     def unify(self, _context: Any, other: types.Type) -> "Lanes | None":
+        """The type of a variable that is given both this type and `other`. Numba calls it."""
         return widest([self, other])
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Lanes) -> None:
-        vectors = ir.ArrayType(vector_type(kind.real), kind.count * (1 + kind.dual))
+        vectors = ir.ArrayType(vector_type(kind.real), kind.count * kind.component_count)
         super().__init__(manager, kind, vectors)
 
 
@@ -49,6 +65,10 @@ def widest(kinds: Sequence[types.Type]) -> Lanes | None:
 def unpack(
     context: Any, builder: ir.IRBuilder, kind: types.Type, value: ir.Value, real: np.dtype
 ) -> Number:
+    """An LLVM `value` of Numba type `kind`, as a number that formulas can work on.
+
+    A scalar is cast to `real`, and put in every lane.
+    """
     if not isinstance(kind, Lanes):
         scalar = context.cast(builder, value, kind, numba.from_dtype(real))
         return Vectors(builder, real, [splat(builder, real, scalar)])
@@ -60,7 +80,8 @@ def unpack(
 def widen(number: Number, kind: Lanes) -> list[list[ir.Value]]:
     """The vectors of each component of `number` as a `kind`."""
     parts = components(number)
-    if len(parts) > 1 + kind.dual or any(len(p.parts) not in (1, kind.count) for p in parts):
+    wrong_size = any(len(part.parts) not in (1, kind.count) for part in parts)
+    if wrong_size or len(parts) > kind.component_count:
         raise TypeError(f"the value does not fit in {kind}")
     if kind.dual and len(parts) == 1:
         parts.append(parts[0].constant(0))
@@ -68,6 +89,7 @@ def widen(number: Number, kind: Lanes) -> list[list[ir.Value]]:
 
 
 def pack(builder: ir.IRBuilder, number: Number, kind: Lanes) -> ir.Value:
+    """The inverse of `unpack`: `number` as one LLVM value of Numba type `kind`."""
     return cgutils.pack_array(builder, [vector for part in widen(number, kind) for vector in part])
 
 
@@ -87,7 +109,9 @@ def declare(function: Any, result: Callable[..., types.Type | None]) -> None:
 
         def generic(self, args: Sequence[types.Type], _keywords: Any) -> Any:
             kind = result(*args)
-            return None if kind is None else kind(*args)
+            if kind is None:
+                return None
+            return kind(*args)
 
     infer_global(function, types.Function(Template))
 
@@ -99,17 +123,24 @@ def _expose(
     results: int = 1,
     dual: bool | None = None,
 ) -> None:
+    """Make kernels emit `formula` where they call `name` with types that match a pattern."""
+
     def result(*kinds: types.Type) -> types.Type | None:
-        if (kind := widest(kinds)) is None:
+        kind = widest(kinds)
+        if kind is None:
             return None
-        kind = kind if dual is None else Lanes(kind.real, kind.count, dual)
+        if dual is not None:
+            kind = Lanes(kind.real, kind.count, dual)
         return kind if results == 1 else types.UniTuple(kind, results)
 
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
         returned = signature.return_type
         kind = returned if results == 1 else returned.dtype
-        arguments = zip(signature.args, values, strict=True)
-        answer = formula(*(unpack(context, builder, *pair, kind.real) for pair in arguments))
+        arguments = [
+            unpack(context, builder, argument_kind, value, kind.real)
+            for argument_kind, value in zip(signature.args, values, strict=True)
+        ]
+        answer = formula(*arguments)
         if results == 1:
             return pack(builder, answer, kind)
         return context.make_tuple(builder, returned, [pack(builder, x, kind) for x in answer])
@@ -120,9 +151,11 @@ def _expose(
 
 
 def elementwise(results: int = 1, dual: bool | None = None) -> Callable[[Any], Any]:
-    """Make a formula on `emit` numbers callable from kernels.
+    """A decorator that makes a formula on `emit` numbers callable from kernels.
 
-    Its results are dual if any argument is, unless `dual` says otherwise.
+    Args:
+        results: How many numbers the formula returns.
+        dual: Whether they are dual. By default they are if any argument is.
     """
 
     def decorate(formula: Any) -> Any:
@@ -132,8 +165,13 @@ def elementwise(results: int = 1, dual: bool | None = None) -> Callable[[Any], A
     return decorate
 
 
-for _name in ("add", "sub", "mul", "truediv"):
-    _pairs = [(Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)]
-    for _prefix in ("", "i"):
-        _expose(getattr(operator, _prefix + _name), getattr(operator, _name), _pairs)
+_OPERANDS = [(Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)]
+for _operator, _in_place in [
+    (operator.add, operator.iadd),
+    (operator.sub, operator.isub),
+    (operator.mul, operator.imul),
+    (operator.truediv, operator.itruediv),
+]:
+    _expose(_operator, _operator, _OPERANDS)
+    _expose(_in_place, _operator, _OPERANDS)
 _expose(operator.neg, operator.neg, [[Lanes]])

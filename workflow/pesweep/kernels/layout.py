@@ -11,6 +11,7 @@ VECTOR_BYTES = 64
 
 
 def lane_count(real: DTypeLike) -> int:
+    """How many samples a SIMD vector holds: 16 in float32, or 8 in float64."""
     return VECTOR_BYTES // np.dtype(real).itemsize
 
 
@@ -23,14 +24,19 @@ def lanes(real: DTypeLike, dual: bool = False) -> np.dtype:
 def halves(real: DTypeLike) -> tuple[np.dtype, np.dtype]:
     """Two ways to see one dual number: its value alone, and all of it with the value read-only."""
     whole = lanes(real, dual=True)
-    return whole[["value"]], np.dtype([("settled", whole[0]), ("tangent", whole[1])])
+    value_only = whole[["value"]]
+    # A kernel never stores to a part that is named "settled".
+    tangent_writable = np.dtype([("settled", whole["value"]), ("tangent", whole["tangent"])])
+    return value_only, tangent_writable
 
 
 def is_lanes(dtype: np.dtype) -> bool:
+    """Whether `dtype` is one SIMD number, from `lanes` or `halves`, rather than a record."""
     return dtype.names in (("value",), ("value", "tangent"), ("settled", "tangent"))
 
 
 def array(element: DTypeLike, *shape: int) -> np.dtype:
+    """The layout of a C-ordered array of `element`, with a fixed shape."""
     return np.dtype((element, shape))
 
 
@@ -40,18 +46,22 @@ def rows(element: np.dtype, *shape: int) -> np.dtype:
     Rows a multiple of 1 kB apart would share a few sets of the cache, so those get a gap between.
     """
     row = array(element, shape[-1])
-    size = row.itemsize + VECTOR_BYTES * (row.itemsize % 1024 == 0)
-    return array(np.dtype({"names": ["row"], "formats": [row], "itemsize": size}), *shape[:-1])
+    size = row.itemsize
+    if size % 1024 == 0:
+        size += VECTOR_BYTES
+    spaced_row = np.dtype({"names": ["row"], "formats": [row], "itemsize": size})
+    return array(spaced_row, *shape[:-1])
 
 
 def axes(dtype: np.dtype) -> tuple[np.dtype, list[int], list[int]]:
     """The element of an `array` or of `rows`, and each axis's length and stride in bytes."""
-    element, shape = dtype.base, list(dtype.shape)
+    element = dtype.base
+    shape = list(dtype.shape)
     strides = [element.itemsize * prod(shape[axis + 1 :]) for axis in range(len(shape))]
     if element.names != ("row",):
         return element, shape, strides
-    element, length, stride = axes(element["row"])
-    return element, shape + length, strides + stride
+    row_element, row_shape, row_strides = axes(element["row"])
+    return row_element, shape + row_shape, strides + row_strides
 
 
 def record(**fields: DTypeLike) -> np.dtype:
@@ -68,5 +78,7 @@ def record(**fields: DTypeLike) -> np.dtype:
 
 
 def aligned_zeros(dtype: np.dtype, count: int) -> Any:
+    """An array of `count` zeroed records that starts on a vector boundary, as SIMD loads need."""
     raw = np.zeros(count * dtype.itemsize + VECTOR_BYTES, np.uint8)
-    return np.frombuffer(raw.data, dtype, count, offset=-raw.ctypes.data % VECTOR_BYTES)
+    bytes_to_boundary = -raw.ctypes.data % VECTOR_BYTES
+    return np.frombuffer(raw.data, dtype, count, offset=bytes_to_boundary)

@@ -44,12 +44,15 @@ OFFSET = cgutils.intp_t
 
 
 class View(types.Type):
+    """Numba's type for a `Memory`, or any part of one: a pointer, and the `layout` behind it."""
+
     def __init__(self, layout: np.dtype) -> None:
         self.layout = layout
         super().__init__(f"view({layout})")
 
     @property
     def mangling_args(self) -> tuple[str, tuple[()]]:
+        """What stands for this type in the names of compiled functions. Numba calls it."""
         # Symbols must differ between layouts, but a whole layout is kilobytes long.
         return f"view{fingerprint(self.name)}", ()
 
@@ -68,15 +71,19 @@ class Memory:
     """
 
     def __init__(self, dtype: np.dtype, rows: int | None = None) -> None:
-        records = layout.aligned_zeros(dtype, rows or 1)
-        self.data = records if rows else records.reshape(())
-        self.address = records.ctypes.data
-        self._numba_type_ = View(layout.array(dtype, 1) if rows else dtype)
+        if rows:
+            self.data = layout.aligned_zeros(dtype, rows)
+            self._numba_type_ = View(layout.array(dtype, 1))
+        else:
+            self.data = layout.aligned_zeros(dtype, 1).reshape(())
+            self._numba_type_ = View(dtype)
+        self.address = self.data.ctypes.data
 
     def seen_as(self, dtype: np.dtype) -> "Memory":
         """The same record, under another layout of its size."""
         other = copy(self)
-        other.data, other._numba_type_ = self.data.view(dtype), View(dtype)
+        other.data = self.data.view(dtype)
+        other._numba_type_ = View(dtype)
         return other
 
 
@@ -90,34 +97,69 @@ def _unbox(_kind: View, memory: Any, context: Any) -> NativeValue:
 
 def _real_of(dtype: np.dtype) -> np.dtype:
     """The number type of a layout's first field."""
-    return _real_of(dtype.base[0]) if dtype.base.names else dtype.base
+    if dtype.base.names:
+        return _real_of(dtype.base[0])
+    return dtype.base
+
+
+def _index_types(index: types.Type | None) -> list[types.Type]:
+    """The type of the index along each axis: none, one, or those in a tuple."""
+    if index is None:
+        return []
+    if isinstance(index, types.BaseTuple):
+        return list(index)
+    return [index]
 
 
 class Place:
-    """What an index picks out of a layout: where it lies, and the type that it reads as."""
+    """What an index picks out of a layout: where it lies, and the type that it reads as.
+
+    Args:
+        dtype: The layout.
+        index: The Numba type of what is in the square brackets, or None for the whole layout.
+
+    Attributes:
+        kind: The type that it reads as: a `View` of a part, `Lanes`, or a scalar.
+        scalars: Whether memory holds a single number there, rather than one for each lane.
+        strides: The bytes that each index steps over. The last is from one lane to the next.
+        tile_stride: The bytes between the features of a tile.
+        parts: The names of a SIMD number's value and tangent.
+    """
 
     def __init__(self, dtype: np.dtype, index: types.Type | None = None) -> None:
-        indices = [] if index is None else index if isinstance(index, types.BaseTuple) else [index]
-        element, shape, self.strides = layout.axes(dtype)
-        self.index, self.indices, self.real = index, list(indices), _real_of(element)
-        self.scalars = not layout.is_lanes(element) or len(indices) > len(shape)
-        tiles = [(i, kind.size) for i, kind in enumerate(indices) if isinstance(kind, Tile)]
-        axis, count = tiles[0] if tiles else (None, 1)
-        self.strides.append(self.real.itemsize)
-        self.tile_stride = 0 if axis is None else self.strides[axis]
+        element, shape, strides = layout.axes(dtype)
+        self.index = index
+        self.indices = _index_types(index)
+        self.real = _real_of(element)
+        self.strides = [*strides, self.real.itemsize]
         self.parts = element.names or ()
+        picks_a_lane = len(self.indices) > len(shape)
+        self.scalars = picks_a_lane or not layout.is_lanes(element)
+
+        tile_axes = [axis for axis, kind in enumerate(self.indices) if isinstance(kind, Tile)]
+        if tile_axes:
+            count = self.indices[tile_axes[0]].size
+            self.tile_stride = self.strides[tile_axes[0]]
+        else:
+            count = 1
+            self.tile_stride = 0
+
         dual = "tangent" in self.parts
-        if len(indices) < len(shape):
-            outer = dtype.shape[len(indices) :]
-            self.kind = View(layout.array(dtype.base, *outer) if outer else dtype.base["row"])
+        if len(self.indices) < len(shape):
+            axes_left = dtype.shape[len(self.indices) :]
+            if axes_left:
+                self.kind = View(layout.array(dtype.base, *axes_left))
+            else:  # one row of `layout.rows`
+                self.kind = View(dtype.base["row"])
         elif element.names and not layout.is_lanes(element):
             self.kind = View(element)
-        elif tiles or dual or not self.scalars:
+        elif tile_axes or dual or not self.scalars:
             self.kind = Lanes(self.real, count, dual)
         else:
             self.kind = numba.from_dtype(self.real)
 
     def locate(self, context: Any, builder: ir.IRBuilder, start: Any, index: Any) -> ir.Value:
+        """The address of this place, from that of the layout's `start` and the index's value."""
         several = isinstance(self.index, types.BaseTuple)
         values = cgutils.unpack_tuple(builder, index) if several else [index]
         for kind, value, stride in zip(self.indices, values, self.strides, strict=False):
@@ -127,17 +169,21 @@ class Place:
         return start
 
     def _pointers(self, builder: ir.IRBuilder, start: ir.Value) -> list[list[ir.Value]]:
+        """A pointer to each feature of the value, then to each of the tangent if there is one."""
         vector = vector_type(self.real)
-        target = (vector.element if self.scalars else vector).as_pointer()
+        target = vector.element if self.scalars else vector
+
+        def pointer(component: int, feature: int) -> ir.Value:
+            offset = component * layout.VECTOR_BYTES + feature * self.tile_stride
+            return builder.bitcast(builder.gep(start, [OFFSET(offset)]), target.as_pointer())
+
         return [
-            [
-                builder.bitcast(builder.gep(start, [OFFSET(part + i * self.tile_stride)]), target)
-                for i in range(self.kind.count)
-            ]
-            for part in (0, layout.VECTOR_BYTES)[: 1 + self.kind.dual]
+            [pointer(component, feature) for feature in range(self.kind.count)]
+            for component in range(self.kind.component_count)
         ]
 
     def read(self, context: Any, builder: ir.IRBuilder, start: ir.Value) -> ir.Value:
+        """Emit a load from the address `start`, and return a value of type `self.kind`."""
         if isinstance(self.kind, View):
             return start
         if not isinstance(self.kind, Lanes):
@@ -155,6 +201,7 @@ class Place:
     def write(
         self, context: Any, builder: ir.IRBuilder, start: ir.Value, kind: types.Type, value: Any
     ) -> None:
+        """Emit a store of `value`, whose type is `kind`, to the address `start`."""
         if not isinstance(self.kind, Lanes):
             scalar = context.cast(builder, value, kind, self.kind)
             builder.store(scalar, builder.bitcast(start, scalar.type.as_pointer()))
@@ -172,7 +219,9 @@ class _Fields(AttributeTemplate):
     key = View
 
     def generic_resolve(self, view: View, name: str) -> types.Type | None:
-        return Place(view.layout[name]).kind if name in (view.layout.names or ()) else None
+        if view.layout.names is None or name not in view.layout.names:
+            return None
+        return Place(view.layout[name]).kind
 
 
 @lower_getattr_generic(View)
@@ -185,7 +234,8 @@ def _field(context: Any, builder: ir.IRBuilder, view: Any, start: Any, name: str
 def _set_field(context: Any, builder: ir.IRBuilder, signature: Any, values: Any, name: str) -> None:
     view, kind = signature.args
     dtype, offset = view.layout.fields[name]
-    Place(dtype).write(context, builder, builder.gep(values[0], [OFFSET(offset)]), kind, values[1])
+    start, value = values
+    Place(dtype).write(context, builder, builder.gep(start, [OFFSET(offset)]), kind, value)
 
 
 @lower_builtin(operator.getitem, View, types.Any)
@@ -196,9 +246,10 @@ def _getitem(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequen
 
 @lower_builtin(operator.setitem, View, types.Any, types.Any)
 def _setitem(context: Any, builder: ir.IRBuilder, signature: Any, values: Sequence[Any]) -> Any:
-    view, index, kind = signature.args
-    place = Place(view.layout, index)
-    place.write(context, builder, place.locate(context, builder, *values[:2]), kind, values[2])
+    view, index_kind, value_kind = signature.args
+    start, index, value = values
+    place = Place(view.layout, index_kind)
+    place.write(context, builder, place.locate(context, builder, start, index), value_kind, value)
     return context.get_dummy_value()
 
 
@@ -207,9 +258,21 @@ def _length(_context: Any, _builder: ir.IRBuilder, signature: Any, _values: Any)
     return OFFSET(signature.args[0].layout.shape[0])
 
 
-declare(operator.getitem, lambda v, i: Place(v.layout, i).kind if isinstance(v, View) else None)
-declare(operator.setitem, lambda v, *_: types.none if isinstance(v, View) else None)
-declare(len, lambda v: types.intp if isinstance(v, View) else None)
+def _getitem_type(view: types.Type, index: types.Type) -> types.Type | None:
+    return Place(view.layout, index).kind if isinstance(view, View) else None
+
+
+def _setitem_type(view: types.Type, *_index_and_value: types.Type) -> types.Type | None:
+    return types.none if isinstance(view, View) else None
+
+
+def _length_type(view: types.Type) -> types.Type | None:
+    return types.intp if isinstance(view, View) else None
+
+
+declare(operator.getitem, _getitem_type)
+declare(operator.setitem, _setitem_type)
+declare(len, _length_type)
 
 
 @intrinsic

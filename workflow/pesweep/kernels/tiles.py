@@ -1,7 +1,6 @@
 """Tiles: runs of neighbouring features that a kernel keeps in registers together."""
 
 import operator
-from itertools import count
 from typing import Any
 
 import llvmlite.binding
@@ -31,22 +30,29 @@ class _TileModel(models.PrimitiveModel):
 def cpu_features() -> str:
     """The instructions that Numba compiles for: this CPU's, unless its settings name others."""
     named = numba.config.CPU_FEATURES
-    return llvmlite.binding.get_host_cpu_features().flatten() if named is None else named
+    if named is not None:
+        return named
+    return llvmlite.binding.get_host_cpu_features().flatten()
 
 
 def tileable(length: int) -> int:
-    """The least length from this one up that `tiles` can cover with wide tiles."""
-    return next(n for n in count(length) if n < 8 or any(n % size == 0 for size in (5, 6, 7, 8)))
+    """The smallest length from this one up that `tiles` can cover with wide tiles."""
+    if length < 8:
+        return length
+    while not any(length % size == 0 for size in (5, 6, 7, 8)):
+        length += 1
+    return length
 
 
 @intrinsic
 def tiles(_context: Any, view: Any) -> Any:
     """Equal tiles that cover the last axis of `view`. Their size never changes a result."""
-    element, (*_, length), _ = axes(view.layout)
-    most = 8 if "+avx512f" in cpu_features() else 4  # what leaves registers for the operands
+    element, shape, _strides = axes(view.layout)
+    length = shape[-1]
+    max_size = 8 if "+avx512f" in cpu_features() else 4  # what leaves registers for the operands
     if element.itemsize > VECTOR_BYTES and length % 32 == 0:
-        most = 4  # a wider column of duals, down all the pairs, would not stay in the cache
-    size = max(n for n in range(1, most + 1) if length % n == 0)
+        max_size = 4  # a wider column of duals, down all the pairs, would not stay in the cache
+    size = max(n for n in range(1, max_size + 1) if length % n == 0)
     starts = [cgutils.intp_t(start) for start in range(0, length, size)]
     result = types.UniTuple(Tile(size), len(starts))
     return result(view), lambda context, builder, *_: context.make_tuple(builder, result, starts)
@@ -63,4 +69,9 @@ def _shift(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
     return builder.add(*values)
 
 
-declare(operator.add, lambda a, b: a if isinstance(a, Tile) and b == types.intp else None)
+def _shift_type(tile: types.Type, offset: types.Type) -> types.Type | None:
+    """A tile plus an integer is a tile of the same size, that many features further on."""
+    return tile if isinstance(tile, Tile) and offset == types.intp else None
+
+
+declare(operator.add, _shift_type)
