@@ -1,5 +1,12 @@
-"""One layer of tanh units that fits a curve and its slope, with the points in the lanes."""
+"""One layer of tanh units that fits a curve and its slope, with the points in the lanes.
 
+    y(x) = Σ_u outer_u · tanh(inner_u · x + bias_u) + offset
+
+x and y are standardised, so have no units. "Parameters" are the weights as one vector, of length
+3 · units + 1, in the order of `NAMES`.
+"""
+
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -18,30 +25,45 @@ NAMES = ("inner", "bias", "outer", "offset")  # the order of the parameters
 
 
 def weights_layout(units: int, number: DTypeLike = np.float64) -> np.dtype:
+    """The layout of the weights, or of a gradient by them, with each held as a `number`."""
     row = array(number, units)
     return record(inner=row, bias=row, outer=row, offset=array(number, 1))
 
 
 def named(parameters: Floats) -> dict[str, Floats]:
+    """Views of the parameters by name: each of shape (units,), but `offset` of shape (1,)."""
     units = len(parameters) // 3
     return {name: parameters[i * units : (i + 1) * units] for i, name in enumerate(NAMES)}
 
 
 def write_parameters(stored: Any, parameters: Floats) -> None:
+    """Copy the parameters into `stored`, a record in `weights_layout`."""
     for name, values in named(parameters).items():
         stored[name] = values
 
 
 def read_parameters(stored: Any) -> Floats:
+    """A copy of `stored`, a record in `weights_layout`, as one vector."""
     return np.concatenate([stored[name] for name in NAMES])
 
 
 def pack_points(
     units: int, x: Floats, y: Floats | float = 0.0, slope: Floats | float = 0.0
 ) -> Memory:
-    """Points in groups of lanes, with room for their passes. Those that fill up have no share."""
+    """Points in groups of lanes, with room for the forward and backward passes.
+
+    Args:
+        units: How many tanh units the network has.
+        x: The inputs, of shape (points,).
+        y: The values to fit, of the same shape. A prediction needs none.
+        slope: The slopes dy/dx to fit, likewise.
+
+    Returns:
+        A record for each group. A point's `share` is its weight in the loss, which is 0 in the
+        lanes that pad the last group.
+    """
     width = lane_count(np.float64)
-    groups = -(-len(x) // width)
+    groups = ceil(len(x) / width)
     numbers = dict.fromkeys(["x", "y", "slope", "share", "d_y", "d_slope"], NUMBER)
     points = Memory(record(**numbers, hidden=array(NUMBER, units)), groups)
     for name, values in {"x": x, "y": y, "slope": slope, "share": 1 / len(x)}.items():
@@ -62,7 +84,9 @@ def _activate(weights: View, points: View, groups: int) -> None:
 
 @kernel
 def _output(weights: View, hidden: View) -> tuple[Any, Any]:
-    y, slope = weights.offset[0], 0.0
+    """The value and the slope, from the tanh units' outputs."""
+    y = weights.offset[0]
+    slope = 0.0
     for unit in range(len(hidden)):
         a = hidden[unit]
         y += weights.outer[unit] * a
@@ -76,10 +100,11 @@ def _backward(weights: View, points: View, first: int, last: int, tile: Any) -> 
     by_inner = by_bias = by_outer = 0.0
     for group in range(first, last):
         point = points[group]
-        a, inner = point.hidden[tile], weights.inner[tile]
-        steepness = 1 - a * a
-        through_slope = point.d_slope * steepness
-        d_bias = point.d_y * steepness - 2 * inner * through_slope * a
+        a = point.hidden[tile]
+        inner = weights.inner[tile]
+        tanh_slope = 1 - a * a
+        through_slope = point.d_slope * tanh_slope
+        d_bias = point.d_y * tanh_slope - 2 * inner * through_slope * a
         by_inner += d_bias * point.x + through_slope
         by_bias += d_bias
         by_outer += point.d_y * a + inner * through_slope
@@ -90,13 +115,23 @@ def _backward(weights: View, points: View, first: int, last: int, tile: Any) -> 
 def add_gradient(
     weights: View, gradient: View, points: View, groups: int, force_weight: float
 ) -> float:
-    """Add the gradient of mean(error²) + λ mean(slope error²), and return that loss."""
-    loss, d_offset = 0.0, 0.0
+    """Add the gradient of mean(error²) + λ mean(slope error²), and return that loss.
+
+    Args:
+        weights: The network, in `weights_layout`.
+        gradient: What to add to, in the same layout.
+        points: The training points, from `pack_points`.
+        groups: How many records `points` has.
+        force_weight: λ.
+    """
+    loss = 0.0
+    d_offset = 0.0
     _activate(weights, points, groups)
     for group in range(groups):
         point = points[group]
         y, slope = _output(weights, point.hidden)
-        error, slope_error = y - point.y, slope - point.slope
+        error = y - point.y
+        slope_error = slope - point.slope
         loss += point.share * (error * error + force_weight * slope_error * slope_error)
         point.d_y = 2 * point.share * error
         point.d_slope = 2 * force_weight * point.share * slope_error
@@ -112,6 +147,7 @@ def add_gradient(
 
 @entry_point
 def predict_curve(weights: View, points: View, groups: int) -> None:
+    """Overwrite `y` and `slope`, in all `groups` records of `points`, with the network's."""
     _activate(weights, points, groups)
     for group in range(groups):
         point = points[group]
@@ -124,8 +160,11 @@ def curve_jacobian(weights: View, points: View, groups: int, rows: View) -> None
     _activate(weights, points, groups)
     for group in range(groups):
         for of_slope in range(2):
-            point, row = points[group], rows[of_slope * groups + group]
-            point.d_y, point.d_slope = 1.0 - of_slope, 1.0 * of_slope
+            point = points[group]
+            row = rows[of_slope * groups + group]
+            # The cotangents (1, 0) give the value's gradient, and (0, 1) the slope's.
+            point.d_y = 1.0 - of_slope
+            point.d_slope = float(of_slope)
             for tile in tiles(row.inner):
                 parts = _backward(weights, points, group, group + 1, tile)
                 row.inner[tile], row.bias[tile], row.outer[tile] = parts
@@ -133,27 +172,27 @@ def curve_jacobian(weights: View, points: View, groups: int, rows: View) -> None
 
 
 class CurveNetwork:
-    """The network at fixed points, as a function of its parameters."""
+    """A network of `units` tanh units at the fixed points `x`, as a function of its parameters."""
 
     def __init__(self, units: int, x: Floats) -> None:
-        self.weights, self.points = Memory(weights_layout(units)), pack_points(units, x)
-        self.count, groups = len(x), len(self.points.data)
-        self._rows = Memory(weights_layout(units, NUMBER), 2 * groups)
-        self._memory = self.weights, self.points, groups
+        self.weights = Memory(weights_layout(units))
+        self.points = pack_points(units, x)
+        self.count = len(x)
+        self.groups = len(self.points.data)
+        self._rows = Memory(weights_layout(units, NUMBER), 2 * self.groups)
 
     def __call__(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """The value and the slope at each point."""
+        """The values and the slopes, each of shape (points,)."""
         write_parameters(self.weights.data, parameters)
-        predict_curve(*self._memory)
-        y, slope = (
-            self.points.data[name]["value"].flatten()[: self.count] for name in ("y", "slope")
-        )
-        return y, slope
+        predict_curve(self.weights, self.points, self.groups)
+        y = self.points.data["y"]["value"].flatten()
+        slope = self.points.data["slope"]["value"].flatten()
+        return y[: self.count], slope[: self.count]
 
     def jacobian(self, parameters: Floats) -> Floats:
-        """A row for each value, then one for each slope."""
+        """Derivatives of each value, then of each slope, with shape (2 · points, parameters)."""
         write_parameters(self.weights.data, parameters)
-        curve_jacobian(*self._memory, self._rows)
-        by_group = np.concatenate([self._rows.data[name]["value"] for name in NAMES], 1)
-        rows = by_group.mT.reshape(2, -1, len(parameters))
-        return rows[:, : self.count].reshape(-1, len(parameters))
+        curve_jacobian(self.weights, self.points, self.groups, self._rows)
+        by_group = np.concatenate([self._rows.data[name]["value"] for name in NAMES], axis=1)
+        padded_rows = by_group.mT.reshape(2, -1, len(parameters))
+        return padded_rows[:, : self.count].reshape(-1, len(parameters))

@@ -1,4 +1,8 @@
-"""Dense layers on rows of lanes, forward and backward, for plain and dual numbers alike."""
+"""Dense layers on rows of lanes, forward and backward, for plain and dual numbers alike.
+
+A layer has a `weight` of shape (inputs, outputs) and a `bias` of shape (outputs,). A row is an atom
+or a pair. `d_y` is the cotangent of y: the derivative, by y, of whatever is being differentiated.
+"""
 
 from pesweep.kernels.across import add_lanes
 from pesweep.kernels.compiler import kernel
@@ -9,7 +13,7 @@ from pesweep.kernels.tiles import tiles
 
 @kernel
 def dense(layer: View, x: View, y: View, plus: View | None = None) -> None:
-    """y = x · weight + bias + plus."""
+    """Fill y (rows, outputs) with x · weight + bias + plus, for x of shape (rows, inputs)."""
     for row in range(len(y)):
         for tile in tiles(y):
             total = layer.bias[tile]
@@ -24,7 +28,10 @@ def dense(layer: View, x: View, y: View, plus: View | None = None) -> None:
 def dense_backward(
     layer: View, d_y: View, d_x: View, times: View | None = None, plus: View | None = None
 ) -> None:
-    """d_x = (d_y · weightᵀ) ∘ times + plus."""
+    """Fill d_x (rows, inputs) with (d_y · weightᵀ + plus) ∘ times, for d_y of (rows, outputs).
+
+    `times` is the slope of the activation that gave x, and `plus` comes from a skip connection.
+    """
     for row in range(len(d_x)):
         for tile in tiles(d_x):
             total = 0.0 if plus is None else plus[row, tile]
@@ -35,6 +42,7 @@ def dense_backward(
 
 @kernel
 def add_weight_gradient(gradient: View, x: View, d_y: View) -> None:
+    """Add xᵀ · d_y, summed over the lanes, to `gradient.weight`. Of duals, add the ε part."""
     for tile in tiles(d_y):
         for i in range(len(gradient.weight)):
             total = 0.0
@@ -45,6 +53,7 @@ def add_weight_gradient(gradient: View, x: View, d_y: View) -> None:
 
 @kernel
 def add_dense_gradient(gradient: View, x: View, d_y: View) -> None:
+    """As `add_weight_gradient`, and add the sum of d_y over rows and lanes to `gradient.bias`."""
     add_weight_gradient(gradient, x, d_y)
     for tile in tiles(d_y):
         total = 0.0

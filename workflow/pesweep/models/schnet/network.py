@@ -1,6 +1,8 @@
 """SchNet from its radial layer's output to the energy, and back, for one group of samples.
 
-Both passes are generic in the number type. `d_x` is the derivative of the seeded output by `x`.
+Both passes are generic in the number type. `net` holds the constants of `storage.constants_of`.
+The tape is what the forward pass leaves for the backward pass; in it, `d_x` is the derivative of
+cotangent · energy by `x`. `reference.py` states the same network in PyTorch.
 """
 
 from pesweep.kernels.across import add_lanes
@@ -14,14 +16,21 @@ from pesweep.models.layers import add_dense_gradient, add_weight_gradient, dense
 
 @kernel
 def activate(net: View, x: View, slope: View, width: int, again: bool | None) -> None:
-    """Replace x by its activation, and keep the activation's slope. Past `width`, x stays 0.
+    """Replace x by its activation, and keep the activation's slope.
 
-    A dual `slope` keeps the curvature too. A pass that comes `again`, for tangents, only scales.
+    Args:
+        net: The constants, which say which activation it is.
+        x: A layer's output, with shape (rows, features).
+        slope: Receives the slope, in the same shape. If it is dual, it keeps the curvature too.
+        width: How many features are in use. The spare ones stay 0.
+        again: None in a first pass. True in the pass for tangents, which only scales them by the
+            slope and curvature that the first pass kept. Numba compiles a test for None away.
     """
     for row in range(len(x)):
         for tile in tiles(x):
             if again is not None:
-                known, change = slope[row, tile], x[row, tile]
+                known = slope[row, tile]
+                change = x[row, tile]
                 x[row, tile] = value_of(known) * change
                 slope[row, tile] = tangent_of(known) * change
                 continue
@@ -29,28 +38,37 @@ def activate(net: View, x: View, slope: View, width: int, again: bool | None) ->
             if net.swish:
                 gate = sigmoid(z)
                 y = z * gate
-                x[row, tile], slope[row, tile] = y, gate + y * (1 - gate)
+                y_slope = gate + y * (1 - gate)
+                x[row, tile] = y
+                slope[row, tile] = y_slope
             else:
-                x[row, tile], slope[row, tile] = softplus(z) - net.shift, sigmoid(z)
+                y = softplus(z) - net.shift
+                y_slope = sigmoid(z)
+                x[row, tile] = y
+                slope[row, tile] = y_slope
         for spare in range(width, len(x[row])):
             x[row, spare] = 0.0
 
 
 @kernel
 def convolve(net: View, filters: View, x: View, y: View) -> None:
-    """y_i = Σ_j filter_ij ∘ x_j. It is symmetric, so it is its own backward pass too."""
+    """The continuous-filter convolution: fill y with y_i = Σ_{j≠i} filter_ij ∘ x_j.
+
+    `filters` has shape (pairs, features), and x and y have (atoms, features). It is symmetric, so
+    it is its own backward pass too.
+    """
     for tile in tiles(y):
         for atom in range(len(y)):
             total = 0.0
             for k in range(len(y) - 1):
-                other = k + (k >= atom)
+                other = k + 1 if k >= atom else k  # every atom but this one
                 total += filters[net.pairs_of[atom, k], tile] * x[other, tile]
             y[atom, tile] = total
 
 
 @kernel
 def forward(net: View, weights: View, tape: View, again: bool | None = None) -> Lanes:
-    """The energy about its mean, from the radial layer's output in each block's `hidden`.
+    """The energy in eV about its mean, from the radial layer's output in each block's `hidden`.
 
     With `again`, a plain pass has left its values in the tape, and this one adds their tangents.
     """
@@ -78,11 +96,15 @@ def forward(net: View, weights: View, tape: View, again: bool | None = None) -> 
 
 
 @kernel
-def backward(net: View, weights: View, tape: View, seed: Lanes, gradient: View | None) -> None:
-    """Carry `seed` · energy back to `tape.d_radial`, and into `gradient` if there is one."""
-    features, width = tape.features, len(weights.head.weight)
+def backward(net: View, weights: View, tape: View, cotangent: Lanes, gradient: View | None) -> None:
+    """Backpropagate `cotangent` · energy, after `forward`, as far as `tape.d_radial`.
+
+    If there is a `gradient`, add to it that of every weight but the radial layer's.
+    """
+    features = tape.features
+    width = len(weights.head.weight)
     for atom in range(len(net.element)):
-        tape.d_atom_energies[atom, 0] = net.scale * seed
+        tape.d_atom_energies[atom, 0] = net.scale * cotangent
     dense_backward(weights.output, tape.d_atom_energies, tape.d_head, times=tape.head_slope)
     dense_backward(weights.head, tape.d_head, tape.d_features)
     if gradient is not None:

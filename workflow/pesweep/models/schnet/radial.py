@@ -15,7 +15,9 @@ from pesweep.kernels.tiles import tiles, whole
 @kernel
 def _bernstein(net: View, distance: Lanes, basis: View) -> None:
     """C(n, k) yᵏ (1 - y)ⁿ⁻ᵏ. Their window is all of them."""
-    y, rising, falling = exp(-1 / net.decay * distance), 1.0, 1.0
+    y = exp(-1 / net.decay * distance)
+    rising = 1.0  # yᵏ
+    falling = 1.0  # (1 - y)ⁿ⁻ᵏ
     for k in range(len(basis)):
         basis[k] = net.binomial[k] * rising
         rising *= y
@@ -26,8 +28,18 @@ def _bernstein(net: View, distance: Lanes, basis: View) -> None:
 
 @kernel
 def expand(net: View, layer: View, expansion: View, pair: int, distance: Lanes) -> None:
-    """Fill `by_feature[pair]`. If it holds dual numbers, the tangents are slopes."""
-    basis, by_sample = expansion.basis[pair], expansion.by_sample
+    """Fill `expansion.by_feature[pair]` with basis(distance) · weight + bias, for all blocks.
+
+    Args:
+        net: The constants of `storage.constants_of`.
+        layer: The radial weights and biases.
+        expansion: This layer's part of the workspace. If it holds dual numbers, their tangents
+            come out as derivatives by the distance.
+        pair: Which pair of atoms it is.
+        distance: That pair's, in bohr.
+    """
+    basis = expansion.basis[pair]
+    by_sample = expansion.by_sample
     start = floor(distance * (1 / net.spacing)) - (len(basis) // 2 - 1)
     start = clip(start, 0, len(layer.weight) - len(basis))
     expansion.start[pair] = start
@@ -40,9 +52,13 @@ def expand(net: View, layer: View, expansion: View, pair: int, distance: Lanes) 
     for sample in range(len(by_sample)):
         first = int(expansion.start[pair, sample])
         for tile in tiles(by_sample):
-            total, other = layer.bias[tile], 0.0  # two sums take turns, so that neither waits
+            # Two sums take turns, so that neither waits for its last addition.
+            total = layer.bias[tile]
+            other = 0.0
             for k in range(len(basis)):
-                total, other = other + basis[k, sample] * layer.weight[first + k, tile], total
+                updated = other + basis[k, sample] * layer.weight[first + k, tile]
+                other = total
+                total = updated
             by_sample[sample, tile] = total + other
     square = whole(by_sample)
     for chunk in range(len(layer.bias)):
@@ -52,6 +68,10 @@ def expand(net: View, layer: View, expansion: View, pair: int, distance: Lanes) 
 
 @kernel
 def add_radial_gradient(gradient: View, expansion: View, d_radial: View) -> None:
+    """Add the gradient by this layer's weights and biases, after `expand` and a backward pass.
+
+    `d_radial` is the cotangent of the layer's output, with shape (pairs, features of all blocks).
+    """
     by_sample = expansion.by_sample
     square = whole(by_sample)
     for pair in range(len(d_radial)):

@@ -26,13 +26,17 @@ FRAMES_AT_ONCE = 1024
 
 
 class NoEnvelope(nn.Module):
+    """A cutoff function that cuts nothing off, since the paper's SchNet has none."""
+
     cutoff = float("inf")
 
     def forward(self, distances: Tensor) -> Tensor:
+        """A factor of 1 for each distance."""
         return torch.ones_like(distances)
 
 
 def gaussians(net: Architecture) -> nn.Module:
+    """The radial basis exp(-γ (d - μ_k)²), with centres μ_k from 0 to `net.reach_bohr`."""
     basis = spk.nn.GaussianRBF(net.basis_size, net.reach_bohr)
     basis.offsets = torch.linspace(0, net.reach_bohr, net.basis_size, dtype=torch.float64)
     basis.widths = torch.full_like(basis.offsets, (2 * net.gamma) ** -0.5)
@@ -40,23 +44,29 @@ def gaussians(net: Architecture) -> nn.Module:
 
 
 class Bernstein(nn.Module):
+    """A radial basis of `size` Bernstein polynomials in y = exp(-d / decay), with decay in bohr."""
+
     def __init__(self, size: int, decay: float) -> None:
         super().__init__()
-        self.n_rbf, self.decay = size, decay
+        self.n_rbf = size  # SchNetPack reads it under this name
+        self.decay = decay
 
     def forward(self, distances: Tensor) -> Tensor:
-        y, n = torch.exp(-distances / self.decay), self.n_rbf - 1
+        """C(n, k) yᵏ (1 - y)ⁿ⁻ᵏ at distances in bohr, with k along a new last axis."""
+        y = torch.exp(-distances / self.decay)
+        n = self.n_rbf - 1
         return torch.stack(
             [float(comb(n, k)) * y**k * (1 - y) ** (n - k) for k in range(n + 1)], -1
         )
 
 
 class TorchSchNet(nn.Module):
-    """Energies about their mean, and forces, for a batch of frames of one molecule."""
+    """A copy of `model` in PyTorch, at precision `dtype`, for batches of frames of one molecule."""
 
     def __init__(self, model: Model, dtype: torch.dtype = torch.float64) -> None:
         super().__init__()
-        net, activation = model.architecture, ACTIVATIONS[model.architecture.activation]
+        net = model.architecture
+        activation = ACTIVATIONS[net.activation]
         self.model = model
         self.distances = spk.atomistic.PairwiseDistances()
         self.representation = spk.representation.SchNet(
@@ -100,8 +110,12 @@ class TorchSchNet(nn.Module):
         return named
 
     def arrays(self, part: str = "data") -> Weights:
-        named, shapes = self.named(part), self.model.architecture.shapes()
-        return {n: torch.stack(named[n]).cpu().numpy().reshape(shapes[n]) for n in shapes}
+        """NumPy copies of the weights (or with "grad", their gradients), as a model holds them."""
+        named = self.named(part)
+        return {
+            name: torch.stack(named[name]).cpu().numpy().reshape(shape)
+            for name, shape in self.model.architecture.shapes().items()
+        }
 
     def _topology(self, frames: int, device: torch.device) -> dict[str, Tensor]:
         """Every ordered pair of each frame, in SchNetPack's flat batch format."""
@@ -121,6 +135,16 @@ class TorchSchNet(nn.Module):
         return self._indices[frames]
 
     def forward(self, positions: Tensor, forces: bool) -> tuple[Tensor, Tensor | None]:
+        """Predict a batch, keeping the graph so that a loss can be differentiated.
+
+        Args:
+            positions: In bohr, with shape (frames, atoms, 3).
+            forces: Whether to compute the forces.
+
+        Returns:
+            Energies in eV about their mean, with shape (frames,); and forces in eV/bohr, shaped as
+            `positions`, or None.
+        """
         positions = positions.detach().requires_grad_(forces)
         batch = self._topology(len(positions), positions.device)
         batch = batch | {properties.R: positions.reshape(-1, 3)}
@@ -128,13 +152,20 @@ class TorchSchNet(nn.Module):
         energies = self.model.scale_ev * outputs[properties.energy]
         if not forces:
             return energies, None
-        (slopes,) = torch.autograd.grad(energies.sum(), positions, create_graph=self.training)
-        return energies, -slopes
+        (gradient,) = torch.autograd.grad(energies.sum(), positions, create_graph=self.training)
+        return energies, -gradient
 
     def loss(
         self, positions: Tensor, energies: Tensor, forces: Tensor | None, rho: float
     ) -> Tensor:
-        """`energies` are about their mean. Without `forces`, ρ plays no part."""
+        """The mean over frames of ρ · (energy error)² + |force errors|² / atoms.
+
+        Args:
+            positions: In bohr, with shape (frames, atoms, 3).
+            energies: Labels in eV about their mean, with shape (frames,).
+            forces: Labels in eV/bohr, shaped as `positions`, or None to fit energies alone.
+            rho: ρ, the weight of the energies. Without forces, it plays no part.
+        """
         predicted, predicted_forces = self(positions, forces is not None)
         loss: Tensor = (predicted - energies).square().mean()
         if forces is not None:
@@ -144,7 +175,16 @@ class TorchSchNet(nn.Module):
     def predict(
         self, positions: NDArray[Any], forces: bool
     ) -> tuple[NDArray[np.float64], NDArray[Any] | None]:
-        """Total energies, and forces if asked for."""
+        """Predict any number of frames, from NumPy to NumPy.
+
+        Args:
+            positions: In bohr, with shape (frames, atoms, 3).
+            forces: Whether to compute the forces.
+
+        Returns:
+            Total energies in eV, with shape (frames,); and forces in eV/bohr, shaped as
+            `positions`, or None.
+        """
         frames = torch.tensor(positions).to(next(self.parameters()))
         energies, all_forces = [], []
         self.eval()
@@ -155,4 +195,6 @@ class TorchSchNet(nn.Module):
                 all_forces.append(force)
         self.train()
         totals = torch.cat(energies).cpu().double().numpy() + self.model.mean_ev
-        return totals, torch.cat(all_forces).cpu().numpy() if forces else None
+        if not forces:
+            return totals, None
+        return totals, torch.cat(all_forces).cpu().numpy()

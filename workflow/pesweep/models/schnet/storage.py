@@ -1,4 +1,7 @@
-"""The memory that the SchNet kernels work in, and weights copied into and out of it."""
+"""The memory that the SchNet kernels work in, and weights copied into and out of it.
+
+Throughout, `net` gives the network's sizes, and `real` is float32 or float64.
+"""
 
 from math import ceil, comb, log, sqrt
 from typing import Any
@@ -27,14 +30,18 @@ def window(net: Architecture, real: np.dtype) -> int:
     if net.decay_bohr:
         return net.basis_size
     reach = sqrt(-log(np.finfo(real).eps) / net.gamma)
-    return min(net.basis_size, 2 * ceil(reach * (net.basis_size - 1) / net.reach_bohr))
+    on_each_side = ceil(reach * (net.basis_size - 1) / net.reach_bohr)
+    return min(net.basis_size, 2 * on_each_side)
 
 
 def weights_layout(net: Architecture, real: np.dtype) -> np.dtype:
+    """The layout of the weights as the kernels read them, and of a gradient by them."""
+
     def dense(inputs: int, outputs: int) -> np.dtype:
         return record(weight=array(real, inputs, outputs), bias=array(real, outputs))
 
-    chunks, (width, half) = _chunks(net, real), _widths(net)
+    chunks = _chunks(net, real)
+    width, half = _widths(net)
     block = record(**dict.fromkeys(BLOCK_LAYERS, dense(width, width)))
     return record(
         # A row for each atom is always enough, and lets molecules of one size share a kernel.
@@ -49,23 +56,36 @@ def weights_layout(net: Architecture, real: np.dtype) -> np.dtype:
 
 
 def views_of(net: Architecture, stored: Any) -> Weights:
-    """The named weights, as writable views of records in `weights_layout`."""
-    views, width = {"embedding": stored["embedding"]}, tileable(net.width)
+    """The named weights, as writable views of `stored`: one or more records in `weights_layout`.
+
+    Each has its shape in `net.shapes()`, after the axis of the records if there is one.
+    """
+    width = tileable(net.width)
+    padded = {"embedding": stored["embedding"]}
     for part in ("weight", "bias"):
+        # The radial layers of all blocks lie side by side, so they are cut apart here.
         vectors = stored["radial"][part]["value"]
         columns = vectors.reshape(*vectors.shape[:-2], -1)[..., : net.blocks * width]
         by_block = columns.reshape(*columns.shape[:-1], net.blocks, width, copy=False)
-        views[f"radial_{part}"] = np.moveaxis(by_block, -2, stored.ndim)
-        views |= {f"{name}_{part}": stored["blocks"][name][part] for name in BLOCK_LAYERS}
-        views |= {f"{name}_{part}": stored[name][part] for name in ("head", "output")}
-    return {name: views[name][..., *map(slice, shape)] for name, shape in net.shapes().items()}
+        padded[f"radial_{part}"] = np.moveaxis(by_block, -2, stored.ndim)
+        for name in BLOCK_LAYERS:
+            padded[f"{name}_{part}"] = stored["blocks"][name][part]
+        for name in ("head", "output"):
+            padded[f"{name}_{part}"] = stored[name][part]
+    views = {}
+    for name, shape in net.shapes().items():
+        in_use = [slice(length) for length in shape]
+        views[name] = padded[name][..., *in_use]
+    return views
 
 
 def read_weights(net: Architecture, stored: Any) -> Weights:
+    """A copy of the named weights in `stored`, a record in `weights_layout`."""
     return {name: view.copy() for name, view in views_of(net, stored).items()}
 
 
 def write_weights(net: Architecture, stored: Any, weights: Weights) -> None:
+    """Copy the named weights into `stored`, a record in `weights_layout`."""
     for name, view in views_of(net, stored).items():
         view[...] = weights[name]
 
@@ -101,18 +121,33 @@ def _tape_layout(
 
 
 def new_tape(net: Architecture, real: np.dtype) -> Memory:
+    """Room for what a forward pass on plain numbers leaves for its backward pass."""
     plain = lanes(real)
     return Memory(_tape_layout(net, real, output=plain, slope=plain, scratch=plain))
 
 
 def new_dual_tape(net: Architecture, real: np.dtype) -> tuple[Memory, Memory]:
     """One tape, as a plain pass sees it, and as the dual pass that adds its tangents does."""
-    whole, (value, tangent) = lanes(real, dual=True), halves(real)
+    whole = lanes(real, dual=True)
+    value, tangent = halves(real)
     tape = Memory(_tape_layout(net, real, output=value, slope=whole, scratch=value))
-    return tape, tape.seen_as(_tape_layout(net, real, output=tangent, slope=tangent, scratch=whole))
+    dual_layout = _tape_layout(net, real, output=tangent, slope=tangent, scratch=whole)
+    return tape, tape.seen_as(dual_layout)
 
 
 def constants_of(net: Architecture, real: np.dtype) -> dict[str, Any]:
+    """The numbers besides the weights that the kernels and the C export need, by name.
+
+    Returns:
+        element: Each atom's row of the embedding.
+        first, second: The two atoms of each pair.
+        pairs_of: Each atom's pairs, with shape (atoms, atoms - 1).
+        width: How many features are in use.
+        swish, shift: 1 if the activation is swish; otherwise it is softplus less `shift`.
+        spacing, gamma: The Gaussians' spacing in bohr, and their exponent in 1/bohr².
+        decay: The Bernstein basis's decay length in bohr, or 0 for Gaussians.
+        ranks, binomial: k, and the Bernstein coefficient C(n, k), for each k of the window.
+    """
     return {
         "element": [net.elements.index(z) for z in net.numbers],
         "first": [i for i, _ in net.pairs],
@@ -122,7 +157,7 @@ def constants_of(net: Architecture, real: np.dtype) -> dict[str, Any]:
         ],
         "width": int(net.width),
         "swish": int(net.activation == "swish"),
-        "shift": log(2) * (net.activation == "shifted_softplus"),
+        "shift": log(2) if net.activation == "shifted_softplus" else 0.0,
         "spacing": net.reach_bohr / (net.basis_size - 1),
         "gamma": float(net.gamma),
         "decay": float(net.decay_bohr or 0),
@@ -132,8 +167,17 @@ def constants_of(net: Architecture, real: np.dtype) -> dict[str, Any]:
 
 
 def new_workspace(net: Architecture, real: np.dtype, scale: float, forces: bool) -> Memory:
-    """Room for one group of samples. With `forces`, the radial basis carries its slope."""
-    number, pairs, chunks = lanes(real), len(net.pairs), _chunks(net, real)
+    """Room for one group of samples, with the network's constants filled in.
+
+    Args:
+        net: The network's sizes.
+        real: float32 or float64.
+        scale: The eV that one unit of the network's output stands for.
+        forces: Whether the radial basis carries its derivative by the distance.
+    """
+    pairs = len(net.pairs)
+    chunks = _chunks(net, real)
+    number = lanes(real)
     radial_number = lanes(real, dual=forces)
     constants = constants_of(net, real) | {"scale": scale}
     arrays = {name: np.asarray(value) for name, value in constants.items()}
@@ -150,7 +194,7 @@ def new_workspace(net: Architecture, real: np.dtype, scale: float, forces: bool)
             **dict.fromkeys(["energy", "share"], array(number, 1)),
             directions=array(number, pairs, 3),
             distances=array(number, pairs),
-            pulls=array(number, pairs),
+            distance_tangents=array(number, pairs),
             expansion=expansion,
             net=record(**{name: array(x.dtype, *x.shape) for name, x in arrays.items()}),
         )
