@@ -17,14 +17,17 @@ class Paired:
 
     @classmethod
     def of(cls, first: Mapping[Any, float], second: Mapping[Any, float]) -> Self:
+        """Pair two ways' errors, each keyed by seed or partition. `second` needs every key."""
         return cls(tuple(first[pair] / second[pair] for pair in first))
 
     @property
     def median(self) -> float:
+        """The middle ratio, which stands for the comparison."""
         return median(self.ratios)
 
     @property
     def second_wins(self) -> bool:
+        """Whether the second way has the lower error, by the median. Parity is not a win."""
         return self.median > 1
 
     @property
@@ -33,14 +36,17 @@ class Paired:
         return sum((ratio > 1) == self.second_wins for ratio in self.ratios)
 
     def same_side(self, other: "Paired") -> bool:
+        """Whether both comparisons have the same winner."""
         return self.second_wins == other.second_wins
 
     def resolved(self, at_half_budget: "Paired") -> bool:
         """Whether every pair agrees, and a shorter training gave the same order."""
-        unanimous = self.agreeing == len(self.ratios) >= MIN_PAIRS and 1 not in self.ratios
-        return unanimous and self.same_side(at_half_budget)
+        enough_pairs = len(self.ratios) >= MIN_PAIRS
+        unanimous = self.agreeing == len(self.ratios) and 1 not in self.ratios
+        return enough_pairs and unanimous and self.same_side(at_half_budget)
 
     def columns(self) -> dict[str, float]:
+        """A table's cells: the median ratio, its range, and how many pairs agree with it."""
         return {
             "ratio": self.median,
             "ratio_low": min(self.ratios),

@@ -16,16 +16,16 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from pesweep.files import atomic
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE = COLOURS = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#E69F00",
-    "#56B4E9",
-    "#CC79A7",
-)
+BLUE = "#0072B2"
+VERMILION = "#D55E00"
+GREEN = "#009E73"
+ORANGE = "#E69F00"
+SKY = "#56B4E9"
+PURPLE = "#CC79A7"
+COLOURS = (BLUE, VERMILION, GREEN, ORANGE, SKY, PURPLE)
 GREY = "#666666"
-MARKERS, DASHES = "os^Dv<", ("-", "--", ":", "-.")
+MARKERS = "os^Dv<"
+DASHES = ("-", "--", ":", "-.")
 DOTS = {"s": 4, "alpha": 0.5, "linewidths": 0, "color": BLUE, "rasterized": True}
 
 mpl.rcParams.update(
@@ -46,9 +46,21 @@ mpl.rcParams.update(
 def panels(
     count: int, most_columns: int = 3, size: tuple[float, float] = (3.4, 2.9), **sharing: Any
 ) -> tuple[Figure, list[Axes]]:
+    """A figure with a grid of panels.
+
+    Args:
+        count: How many panels there are.
+        most_columns: The maximum number of panels in a row.
+        size: One panel's width and height, in inches.
+        **sharing: Matplotlib's `sharex` and `sharey`.
+
+    Returns:
+        The figure, and its `count` axes in reading order.
+    """
     rows = ceil(count / most_columns)
     columns = ceil(count / rows)
-    figure = Figure((size[0] * columns, size[1] * rows + 0.3), layout="constrained")
+    width, height = size
+    figure = Figure((width * columns, height * rows + 0.3), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
     for unused in axes[count:]:
         unused.remove()
@@ -59,13 +71,19 @@ def label_logarithmic(axis: Axis) -> None:
     """Plain numbers on a logarithmic axis, closer together the less it spans."""
     low, high = axis.get_view_interval()
     decades = np.log10(high / low)
-    subs = (1,) if decades > 2.5 else (1, 2, 5) if decades > 0.8 else range(1, 10)
-    axis.set_major_locator(LogLocator(subs=subs))
+    if decades > 2.5:
+        leading_digits = [1]
+    elif decades > 0.8:
+        leading_digits = [1, 2, 5]
+    else:
+        leading_digits = list(range(1, 10))
+    axis.set_major_locator(LogLocator(subs=leading_digits))
     axis.set_major_formatter(StrMethodFormatter("{x:g}"))
     axis.set_minor_formatter(NullFormatter())
 
 
 def shared_legend(figure: Figure, columns: int = 6) -> None:
+    """Put one legend above all panels, with each label once, in at most `columns` columns."""
     entries = {
         label: handle
         for axes in figure.axes
@@ -77,12 +95,19 @@ def shared_legend(figure: Figure, columns: int = 6) -> None:
 
 @dataclass(frozen=True)
 class Plot:
+    """A finished figure, with the title and caption that the report shows beside it."""
+
     title: str
     caption: str
     figure: Figure
 
     def write(self, stem: Path, note: str) -> None:
-        """`note` says what budget the numbers come from. The PNG carries its own caption."""
+        """Save as PNG and PDF, each with the title and caption in its metadata.
+
+        Args:
+            stem: The path, without a suffix.
+            note: A footer that says what budget the numbers come from.
+        """
         footer = textwrap.fill(note, int(17 * self.figure.get_figwidth()))
         self.figure.supxlabel(footer, fontsize=7, color=GREY)
         metadata = {

@@ -5,25 +5,33 @@ from numpy.typing import NDArray
 
 
 class RowSample:
-    """About `size` of the rows. In `order`, those that are alike lie side by side."""
+    """An importance sample of a Jacobian's rows. At first, all are equally likely.
+
+    Args:
+        size: About how many rows a draw has.
+        order: The numbers of all rows, arranged so that those that are alike lie side by side.
+    """
 
     def __init__(self, size: float, order: NDArray[np.intp]) -> None:
-        self.size, self.order = size, order
+        self.size = size
+        self.order = order
         self.favour(np.ones(len(order)))
 
     def favour(self, importance: NDArray[np.float64]) -> None:
-        """Make each row's chance proportional to its importance, but at most 1."""
+        """Make each row's chance proportional to its `importance` (rows,), but at most 1."""
         self.chances = importance / importance.max()
-        for _ in range(8):
+        for _ in range(8):  # each round hands on what the cap of 1 cut off
             self.chances = np.minimum(1, self.chances * self.size / self.chances.sum())
 
     def draw(self, rng: np.random.Generator) -> NDArray[np.float64]:
-        """How many rows each stands for: 0 if it is not drawn, and 1 on average.
+        """How many rows each stands for, with shape (rows,): 0 if not drawn, and 1 on average.
 
-        They are drawn at even steps along the order. Independent draws would now and then miss a
-        whole cluster, and leave the step free to wreck the fit there.
+        They are drawn at even steps along the order (systematic sampling). Independent draws would
+        now and then miss a whole cluster, and leave the step free to wreck the fit there.
         """
-        shares, chances = np.zeros_like(self.chances), self.chances[self.order]
-        passed = np.floor(rng.random() + np.cumsum(chances))
-        shares[self.order] = np.diff(passed, prepend=0) / chances
+        chances = self.chances[self.order]
+        drawn_so_far = np.floor(rng.random() + np.cumsum(chances))
+        times_drawn = np.diff(drawn_so_far, prepend=0)
+        shares = np.zeros_like(self.chances)
+        shares[self.order] = times_drawn / chances
         return shares
