@@ -40,11 +40,9 @@ def test_the_verdict_follows_the_criterion(by_cutoff, verdict, crossover, moving
 
 
 def test_the_residuals_give_adams_loss_and_their_jacobian_its_differences():
-    task, rng = problem(PROTOCOL, 1.0, 0, "A"), np.random.default_rng(0)
-    errors, here = (
-        refining.CurveResiduals(task, 15, 3.0),
-        initial_parameters(15, 1) + rng.normal(0, 0.1, 46),
-    )
+    task = problem(PROTOCOL, 1.0, 0, "A")
+    errors = refining.CurveResiduals(task, 15, 3.0)
+    here = initial_parameters(15, 1) + np.random.default_rng(0).normal(0, 0.1, 46)
     _, loss, _ = training.descend(PROTOCOL, task, 3.0, here, np.empty(0))
     assert (errors.residuals(here) ** 2).sum() == pytest.approx(loss, rel=1e-13)
     changes = [errors.residuals(here + h) - errors.residuals(here - h) for h in 1e-6 * np.eye(46)]

@@ -49,6 +49,7 @@ def test_stored_weights_give_the_stored_errors_of_the_total_energy():
         task, w = problem(PROTOCOL, 1.0, 2, scheme), fit["weights"]
         x = (r - task.r[task.train].mean()) / task.sigma_r
         y = np.tanh(np.outer(x, w["inner"]) + w["bias"]) @ w["outer"] + w["offset"]
-        error = y * task.sigma_target + task.target[task.train].mean() + (scheme == "B") / r - total
+        repulsion = 1 / r if scheme == "B" else 0
+        error = y * task.sigma_target + task.target[task.train].mean() + repulsion - total
         np.testing.assert_allclose(fit["energy_errors_hartree"], error.real, atol=1e-13)
         np.testing.assert_allclose(fit["force_errors_hartree_bohr"], -1e30 * error.imag, atol=1e-13)

@@ -106,7 +106,7 @@ def test_each_verdict_is_reached(monkeypatch, changes, audit_changes, expected, 
     monkeypatch.setattr(gates, "check_isolation", lambda _: gates.gate(True))  # cells are planted
     found = Study().tabulate(INWARDS | changes, INWARDS | changes | audit_changes).judge()
     assert (found["verdict"], found["pattern_alone"]) == (expected, pattern)
-    assert found["failed_gates"] == ["audit"] * bool(audit_changes)
+    assert found["failed_gates"] == (["audit"] if audit_changes else [])
     assert found["unchecked_gates"] == ["continuity"]
 
 
@@ -146,7 +146,8 @@ def test_the_isolation_gate_fails_when_cells_share_state(monkeypatch):
 def test_the_continuity_gate_fails_when_autograd_disagrees():
     study = Study(torch_checks=True).tabulate()
     study.job("train_autograd", "autograd.json")
-    record = read_json(path := study.plan.continuity_task().path)
+    path = study.plan.continuity_task().path
+    record = read_json(path)
     record["energy_rmse_hartree"][1]["B"] *= 1.05
     write_json(path, record)
     assert study.judge()["failed_gates"] == ["continuity"]

@@ -16,7 +16,7 @@ Records = dict[Cell, dict[str, Any]]
 
 
 def cell_text(plan: H2PlusPlan, cell: Cell) -> str:
-
+    """Train `cell`, and return the JSON text of its file: its identity, weights and errors."""
     trainer = import_module(TRAINERS[cell.optimizer])  # a job with nothing to do needs no Numba
     identity = {
         "fingerprint": plan.task(cell).fingerprint,
@@ -27,7 +27,11 @@ def cell_text(plan: H2PlusPlan, cell: Cell) -> str:
 
 
 def make_cells(plan: H2PlusPlan, cells: Sequence[Cell], attempts: Attempts) -> None:
-    """Train those of `cells` that are not current. One that fails does not stop the others."""
+    """Train and write those of `cells` that are not current, noting each try in `attempts`.
+
+    Raises:
+        PesweepError: At the end, if any failed. One that fails does not stop the others.
+    """
     failed = 0
     for cell in cells:
         task = plan.task(cell)
@@ -46,5 +50,5 @@ def make_cells(plan: H2PlusPlan, cells: Sequence[Cell], attempts: Attempts) -> N
 
 
 def read_cells(plan: H2PlusPlan, cells: Sequence[Cell]) -> Records:
-    """All of `cells`. No score is ever taken from part of a grid."""
+    """The stored record of each cell. It raises if one is not current: part of a grid is no use."""
     return {cell: read_json(plan.task(cell).require()) for cell in cells}

@@ -23,7 +23,19 @@ MAX_CELLS = 100_000
 
 
 class CurveProtocol(Strict):
-    """All that a cell's result depends on, besides its own axes."""
+    """All that a cell's result depends on, besides its own axes.
+
+    Attributes:
+        shortest_bohr: The first bond length of the geometric grid.
+        longest_bohr: The last.
+        points: How many the grid has, before any cutoff.
+        folds: How many folds of cross-validation there are.
+        fold_seed: Seeds the dealing of points into folds.
+        units: How many tanh units the network has.
+        first_rate: The learning rate at the start of its cosine decay.
+        last_rate: The learning rate at the end.
+        adam: Adam's constants.
+    """
 
     shortest_bohr: Positive = 0.15
     longest_bohr: Positive = 20.0
@@ -42,16 +54,21 @@ class CurveProtocol(Strict):
         return self
 
     def points_from(self, cutoff: float) -> int:
+        """How many points of the grid lie at or beyond `cutoff` bohr."""
         share = log(self.longest_bohr / cutoff) / log(self.longest_bohr / self.shortest_bohr)
         return max(0, min(self.points, floor(share * (self.points - 1)) + 1))
 
 
 class Controls(Strict):
+    """Extra cutoffs in bohr, trained at these λ only. They stay out of the crossover."""
+
     lambdas: Values[NonNegative] = (0.0, 1.0)
     cutoffs: Values[Positive] = (0.25, 0.40, 0.70)
 
 
 class Audit(Strict):
+    """The λ whose brackets are trained afresh, and for how many times the usual steps."""
+
     lambdas: Values[NonNegative] = (0.0, 1.0, 100.0)
     step_factor: Several = 2
 
@@ -64,6 +81,18 @@ class Hypothesis(Strict):
 
 
 class Gates(Strict):
+    """The limits of the checks that the verdict rests on.
+
+    Attributes:
+        slope_tolerance: Between analytic and complex-step slopes, in hartree/bohr.
+        gradient_tolerance: Between the kernel's gradient and finite differences, relative.
+        continuity_lambdas: The λ at which PyTorch repeats a cell.
+        autograd_tolerance: Between PyTorch's RMSE and the kernel's, relative.
+        precursor_tolerance: Between the earlier study's RMSEs and ours, relative.
+        precursor: A CSV file of that study's RMSEs, if there is one to compare with.
+        runtime_seconds: The limit on the summed time of all cells.
+    """
+
     slope_tolerance: Positive = 1e-8
     gradient_tolerance: Positive = 1e-5
     continuity_lambdas: Axis[NonNegative] = (0.0, 1.0)
@@ -75,7 +104,15 @@ class Gates(Strict):
 
 
 class Convergence(Strict):
-    """Training depth as an axis, and when a comparison counts as having stopped moving."""
+    """Training depth as an axis, and when a comparison counts as having stopped moving.
+
+    Attributes:
+        adam_steps: The depths for Adam. An empty list leaves it out.
+        lm_iterations: The depths for Levenberg-Marquardt, likewise.
+        last_depths: How many of the deepest must have one winner.
+        ratio_factor: The factor within which their ratios must lie.
+        rounding_cm: In cm⁻¹. Where both schemes' errors are below it, neither wins.
+    """
 
     adam_steps: Annotated[Values[Several], Ascending] = tuple(5000 * 2**n for n in range(7))
     lm_iterations: Annotated[Values[Count], Ascending] = tuple(32 * 2**n for n in range(6))
@@ -84,6 +121,7 @@ class Convergence(Strict):
     rounding_cm: NonNegative = 1e-7
 
     def depths(self) -> dict[str, tuple[int, ...]]:
+        """The depths of each optimiser that has any, under "adam" or "lm"."""
         both = {"adam": self.adam_steps, "lm": self.lm_iterations}
         return {optimizer: depths for optimizer, depths in both.items() if depths}
 
@@ -97,6 +135,17 @@ class Convergence(Strict):
 
 
 class H2Plus(Strict):
+    """The `h2plus` section of a campaign's config.
+
+    Attributes:
+        lambdas: The weights λ of the forces in the loss.
+        cutoffs: In bohr. Each drops the points at shorter bond lengths.
+        seeds: Of the starting weights.
+        steps: Adam's steps in each cell.
+        job_axes: Cells that agree on these axes share a job. They change no result.
+        tie_tolerance: A median ratio this close to 1 is marked as a tie.
+    """
+
     lambdas: Annotated[Axis[NonNegative], Ascending] = (0.0, 0.01, 0.1, 1.0, 10.0, 100.0)
     cutoffs: Annotated[Axis[Positive], Ascending] = (0.15, *(1 + i / 4 for i in range(11)))
     seeds: Annotated[Axis[Index], Ascending] = (11, 29, 47, 71, 101)
@@ -112,18 +161,21 @@ class H2Plus(Strict):
 
     @property
     def audit_steps(self) -> int:
+        """How many Adam steps a cell of the audit takes."""
         return self.steps * self.audit.step_factor
 
     @property
     def depths(self) -> dict[str, tuple[int, ...]]:
+        """The convergence study's depths, by optimiser. Empty if there is no such study."""
         return self.convergence.depths() if self.convergence else {}
 
     @property
     def audit_lambdas(self) -> list[float]:
+        """The λ that the audit names and this grid has."""
         return [weight for weight in self.lambdas if weight in self.audit.lambdas]
 
     def cutoffs_at(self, weight: float) -> list[float]:
-        """The cutoffs trained at one λ, its controls included."""
+        """The cutoffs in bohr that are trained at λ = `weight`, its controls included."""
         controls = self.controls.cutoffs if weight in self.controls.lambdas else ()
         return sorted({*self.cutoffs, *controls})
 
@@ -137,9 +189,12 @@ class H2Plus(Strict):
         cells = curves * len(self.seeds) * self.protocol.folds
         if cells > MAX_CELLS:
             raise ValueError(f"the grid has {cells:,} cells; the limit is {MAX_CELLS:,}")
+        needed = 3 * self.protocol.folds
         for key, cutoffs in (("cutoffs", self.cutoffs), ("controls.cutoffs", controls)):
-            needed = 3 * self.protocol.folds
-            if cutoffs and (left := self.protocol.points_from(max(cutoffs))) < needed:
+            if not cutoffs:
+                continue
+            left = self.protocol.points_from(max(cutoffs))
+            if left < needed:
                 raise ValueError(
                     f"{key}: {max(cutoffs)} bohr leaves {left} points, and the folds need {needed}"
                 )

@@ -12,63 +12,92 @@ from pesweep.studies.h2plus.cells import Records
 from pesweep.studies.h2plus.config import Convergence, H2Plus
 from pesweep.studies.h2plus.scores import Crossover, Scores
 
-NOT_CONVERGED, ROUNDING = "not converged", "rounding"
-CURVE = ["optimizer", "lambda", "cutoff_bohr"]
+ROUNDING = "rounding"  # in place of a winner, where both errors are too small to compare
 
 
 def _by_depth(config: H2Plus, criterion: Convergence, records: Records) -> Iterator[dict[str, Any]]:
     for optimizer in criterion.depths():
-        scores = Scores(config, {c: x for c, x in records.items() if c.optimizer == optimizer})
-        for curve, schemes in sorted(scores.energy_cm.items()):
+        its_records = {cell: x for cell, x in records.items() if cell.optimizer == optimizer}
+        scores = Scores(config, its_records)
+        for curve, by_scheme in sorted(scores.energy_cm.items()):
+            weight, cutoff, depth = curve
             errors = {
-                f"energy_{name.lower()}_cm": median(x.values()) for name, x in schemes.items()
+                f"energy_{scheme.lower()}_cm": median(by_seed.values())
+                for scheme, by_seed in by_scheme.items()
             }
             paired = scores.paired(curve)
-            winner = "tie" if scores.tie(paired.median) else "B" if paired.second_wins else "A"
-            yield (
-                dict(zip([*CURVE, "depth"], (optimizer, *curve), strict=True))
-                | errors
-                | paired.columns()
-                | {"winner": ROUNDING if max(errors.values()) < criterion.rounding_cm else winner}
-            )
+            if max(errors.values()) < criterion.rounding_cm:
+                winner = ROUNDING
+            elif scores.tie(paired.median):
+                winner = "tie"
+            elif paired.second_wins:
+                winner = "B"
+            else:
+                winner = "A"
+            yield {
+                "optimizer": optimizer,
+                "lambda": weight,
+                "cutoff_bohr": cutoff,
+                "depth": depth,
+                **errors,
+                **paired.columns(),
+                "winner": winner,
+            }
 
 
 def settled(curve: pd.DataFrame, criterion: Convergence) -> bool:
     """Whether one curve's comparison, in order of depth, has stopped moving."""
     last = curve.tail(criterion.last_depths)
+    if last["winner"].iloc[-1] == ROUNDING:
+        return True
+    one_winner = last["winner"].nunique() == 1
     steady = last["ratio"].max() / last["ratio"].min() <= criterion.ratio_factor
-    return last["winner"].iloc[-1] == ROUNDING or (last["winner"].nunique() == 1 and steady)
+    return one_winner and steady
 
 
 def first_parity(at_depth: pd.DataFrame) -> float:
-    """C at one depth. A cutoff with both errors at rounding has no winner, and is passed over."""
+    """The crossover in bohr at one depth, passing over cutoffs with both errors at rounding."""
     decided = at_depth[at_depth["winner"] != ROUNDING]
     return Crossover(decided.set_index("cutoff_bohr")["ratio"].to_dict()).first_parity
 
 
 def judge(rows: pd.DataFrame, criterion: Convergence) -> dict[str, Any]:
-    """For one optimiser and λ. C rests on every cutoff up to it, so those must be settled."""
+    """Whether the crossover has converged. It rests on every cutoff up to it, so those must settle.
+
+    Args:
+        rows: Those of the `depth` table for one optimiser and λ, in order of depth.
+        criterion: When a cutoff counts as settled.
+
+    Returns:
+        The `verdict`, the `crossover_bohr` if it is stable, and the cutoffs `still_moving_bohr`.
+    """
     deepest = rows[rows["depth"] == rows["depth"].max()]
     crossover = first_parity(deepest)
-    bearing = rows[rows["cutoff_bohr"] <= crossover].groupby("cutoff_bohr")
-    moving = [cutoff for cutoff, curve in bearing if not settled(curve, criterion)]
-    verdict = "no crossover" if crossover == inf else "stable"
-    if crossover == inf and (deepest["winner"] == ROUNDING).any():
+    up_to_crossover = rows[rows["cutoff_bohr"] <= crossover].groupby("cutoff_bohr")
+    moving = [cutoff for cutoff, curve in up_to_crossover if not settled(curve, criterion)]
+    if moving:
+        verdict = "not converged"
+    elif crossover < inf:
+        verdict = "stable"
+    elif (deepest["winner"] == ROUNDING).any():
         verdict = "both errors at rounding"
+    else:
+        verdict = "no crossover"
     return {
-        "verdict": NOT_CONVERGED if moving else verdict,
-        "crossover_bohr": None if moving or crossover == inf else crossover,
+        "verdict": verdict,
+        "crossover_bohr": crossover if verdict == "stable" else None,
         "still_moving_bohr": " ".join(map(str, moving)),
     }
 
 
 def build_tables(config: H2Plus, criterion: Convergence, records: Records) -> dict[str, Table]:
+    """The convergence study's tables, by file name, from the records of all its cells."""
     depths = pd.DataFrame(_by_depth(config, criterion, records))
-    keys = [*CURVE[:2], "depth"]
+    keys = ["optimizer", "lambda", "depth"]
     crossovers = depths.groupby(keys).apply(first_parity).reset_index(name="first_parity_bohr")
     verdicts = [
-        dict(zip(CURVE, key, strict=False)) | judge(rows, criterion)
-        for key, rows in depths.groupby(CURVE[:2])
+        {"optimizer": optimizer, "lambda": weight, **judge(rows, criterion)}
+        for (optimizer, weight), rows in depths.groupby(["optimizer", "lambda"])
     ]
     return {
         "convergence": Table(

@@ -20,7 +20,9 @@ LETTERS = {"A": "A", "B": "B", "tie": "=", "rounding": "·"}
 
 
 def build_figures(tables: Path) -> dict[str, Plot]:
-    depths, crossovers = (read_csv(tables / f"{name}.csv") for name in ("depth", "depth_crossover"))
+    """The convergence study's figures, by file name, from the CSV files in the folder `tables`."""
+    depths = read_csv(tables / "depth.csv")
+    crossovers = read_csv(tables / "depth_crossover.csv")
     return {
         "depth_map": _map(depths),
         "depth_crossover": _crossovers(crossovers, depths["cutoff_bohr"].max()),
@@ -42,12 +44,11 @@ def _short(depth: int) -> str:
 
 
 def _map(depths: pd.DataFrame) -> Plot:
-    figure, cells = _grid(depths)
+    figure, grid = _grid(depths)
     colours = ScalarMappable(LogNorm(0.01, 100), "PuOr")
-    for axes, rows in cells:
-        ratios, winners = (
-            rows.pivot(index="cutoff_bohr", columns="depth", values=x) for x in ("ratio", "winner")
-        )
+    for axes, rows in grid:
+        ratios = rows.pivot(index="cutoff_bohr", columns="depth", values="ratio")
+        winners = rows.pivot(index="cutoff_bohr", columns="depth", values="winner")
         shown = ratios.mask(winners == "rounding")
         axes.imshow(shown, colours.cmap, colours.norm, aspect="auto", origin="lower")
         for (row, column), winner in np.ndenumerate(winners.to_numpy()):
@@ -65,7 +66,8 @@ def _map(depths: pd.DataFrame) -> Plot:
 
 
 def _crossovers(rows: pd.DataFrame, last_cutoff: float) -> Plot:
-    groups, none = rows.groupby("optimizer"), last_cutoff + 0.5
+    groups = rows.groupby("optimizer")
+    off_scale = last_cutoff + 0.5  # where a curve with no crossover is drawn
     figure, all_axes = panels(len(groups), size=(3.8, 3.0), sharey=True)
     for axes, (optimizer, panel) in zip(all_axes, groups, strict=True):
         for index, (weight, line) in enumerate(panel.groupby("lambda")):
@@ -73,7 +75,7 @@ def _crossovers(rows: pd.DataFrame, last_cutoff: float) -> Plot:
                 "color": COLOURS[index % len(COLOURS)],
                 "marker": MARKERS[index % len(MARKERS)],
             }
-            crossover = line["first_parity_bohr"].clip(upper=none)
+            crossover = line["first_parity_bohr"].clip(upper=off_scale)
             axes.plot(
                 line["depth"], crossover, markerfacecolor="none", label=f"λ = {weight:g}", **style
             )
@@ -81,15 +83,15 @@ def _crossovers(rows: pd.DataFrame, last_cutoff: float) -> Plot:
         axes.set_xticks(line["depth"], map(_short, line["depth"]), size=8)
         axes.minorticks_off()
     ticks = np.arange(0, last_cutoff + 0.01, 0.5)
-    axes.set_yticks([*ticks, none], [*map(str, ticks), "none"])
+    axes.set_yticks([*ticks, off_scale], [*map(str, ticks), "none"])
     shared_legend(figure)
     return Plot("Crossover against depth", "The first cutoff at parity, at each depth.", figure)
 
 
 def _curves(depths: pd.DataFrame) -> Plot:
-    figure, cells = _grid(depths)
+    figure, grid = _grid(depths)
     colours = ScalarMappable(Normalize(0, depths["cutoff_bohr"].max()), colormaps["viridis"])
-    for axes, rows in cells:
+    for axes, rows in grid:
         for cutoff, curve in rows.groupby("cutoff_bohr"):
             for scheme, dashes in {"a": "-", "b": "--"}.items():
                 errors = curve[f"energy_{scheme}_cm"]

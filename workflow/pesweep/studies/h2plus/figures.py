@@ -24,9 +24,10 @@ RATIO_LABEL = r"RMSE$_\mathrm{A}$ / RMSE$_\mathrm{B}$"
 
 
 def build_figures(config: H2Plus, tables: Path) -> dict[str, Plot]:
-    crossover, audit, ratios = (
-        read_csv(tables / f"{name}.csv") for name in ("crossover", "audit", "ratios")
-    )
+    """The study's figures, by file name, from the CSV files in the folder `tables`."""
+    crossover = read_csv(tables / "crossover.csv")
+    audit = read_csv(tables / "audit.csv")
+    ratios = read_csv(tables / "ratios.csv")
     figure, (left, right) = panels(2, size=(3.9, 3.2))
     _draw_crossover(left, crossover, config)
     _draw_audit(right, audit, config)
@@ -69,7 +70,7 @@ def _draw_audit(axes: Axes, rows: pd.DataFrame, config: H2Plus) -> None:
         axes.set_axis_off()
         return
     for count, place in enumerate(rows.index[~rows["same_side"]]):
-        label = None if count else "changed sides"
+        label = "changed sides" if count == 0 else None  # once in the legend
         axes.axvspan(place - 0.4, place + 0.4, color=ORANGE, alpha=0.2, linewidth=0, label=label)
     axes.axhline(1, color=GREY, linestyle="--", linewidth=1, label="parity")
     axes.plot(rows.index - 0.1, rows["ratio"], "o", color=BLUE, label=f"{config.steps:,} steps")
@@ -84,8 +85,10 @@ def _draw_audit(axes: Axes, rows: pd.DataFrame, config: H2Plus) -> None:
 def _ratios(rows: pd.DataFrame) -> Plot:
     figure, all_axes = panels(rows["lambda"].nunique(), size=(3.0, 2.5), sharey=True)
     for axes, (weight, curve) in zip(all_axes, rows.groupby("lambda"), strict=True):
-        main, controls = curve[~curve["control"]], curve[curve["control"]]
-        cutoffs, spread = main["cutoff_bohr"], (main["ratio_low"], main["ratio_high"])
+        main = curve[~curve["control"]]
+        controls = curve[curve["control"]]
+        cutoffs = main["cutoff_bohr"]
+        spread = main["ratio_low"], main["ratio_high"]
         axes.axhline(1, color=GREY, linestyle="--", linewidth=1, label="parity")
         axes.fill_between(
             cutoffs, *spread, color=BLUE, alpha=0.2, linewidth=0, label="range of seeds"

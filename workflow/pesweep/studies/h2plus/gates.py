@@ -32,23 +32,26 @@ PRECURSOR_STEPS = 20_000
 
 
 def gate(passed: bool | None, **evidence: Any) -> Gate:
+    """A check's outcome as `verdict.json` holds it. The evidence must suit JSON."""
     return {"passed": None if passed is None else bool(passed), "evidence": evidence}
 
 
 def check_curve(config: H2Plus) -> Gate:
+    """Whether slopes match a complex step, and the integrals, asymptote and well are as known."""
+
     def total(r: float) -> float:
         return float(curve.electronic_energy(r) + 1 / r)
 
-    protocol, step = config.protocol, 1e-30
-    slope_error = max(
-        abs(
-            curve.electronic_energy(r + step * 1j, cmath.exp).imag / step
-            - curve.electronic_slope(r)
-        )
-        for r in curve.grid(protocol.shortest_bohr, protocol.longest_bohr, protocol.points)
-    )
-    integrals, well = curve.integrals(2.0), minimize_scalar(total, bounds=(1, 5))
-    length, depth = float(well.x), float(-0.5 - well.fun)
+    def complex_step_slope(r: float, step: float = 1e-30) -> float:
+        return curve.electronic_energy(r + step * 1j, cmath.exp).imag / step
+
+    protocol = config.protocol
+    grid = curve.grid(protocol.shortest_bohr, protocol.longest_bohr, protocol.points)
+    slope_error = max(abs(complex_step_slope(r) - curve.electronic_slope(r)) for r in grid)
+    integrals = curve.integrals(2.0)
+    well = minimize_scalar(total, bounds=(1, 5))
+    length = float(well.x)
+    depth = float(-0.5 - well.fun)
     return gate(
         slope_error < config.gates.slope_tolerance
         and np.allclose(integrals, INTEGRALS_AT_2_BOHR, rtol=0, atol=1e-5)
@@ -64,32 +67,38 @@ def check_curve(config: H2Plus) -> Gate:
 
 
 def check_gradient(config: H2Plus) -> Gate:
+    """Whether the kernel's gradient matches finite differences, at every λ and in both schemes."""
     errors = [_gradient_error(config, w, scheme) for w in config.lambdas for scheme in SCHEMES]
     worst = float(np.max(errors))
     return gate(worst < config.gates.gradient_tolerance, largest_relative_error=worst)
 
 
 def _gradient_error(config: H2Plus, weight: float, scheme: str, step: float = 1e-6) -> float:
-    protocol, rng = config.protocol, np.random.default_rng(0)
+    protocol = config.protocol
     task = problem(protocol, config.cutoffs[0], 0, scheme)
     start = initial_parameters(protocol.units, config.seeds[0])
-    start += rng.normal(0, 0.1, len(start))  # so that no bias is zero
+    start += np.random.default_rng(0).normal(0, 0.1, len(start))  # so that no bias is zero
+    no_steps = np.empty(0)
 
-    def at(parameters: Any) -> tuple[Any, float, int]:
-        return training.descend(protocol, task, weight, parameters, np.empty(0))
+    def loss_at(parameters: Any) -> float:
+        _optimizer, loss, _step = training.descend(protocol, task, weight, parameters, no_steps)
+        return loss
 
-    analytic = read_parameters(at(start)[0].data["gradient"])
-    numeric = [
-        (at(start + h)[1] - at(start - h)[1]) / (2 * step) for h in step * np.eye(len(start))
-    ]
+    optimizer, _loss, _step = training.descend(protocol, task, weight, start, no_steps)
+    analytic = read_parameters(optimizer.data["gradient"])
+    nudges = step * np.eye(len(start))
+    numeric = [(loss_at(start + h) - loss_at(start - h)) / (2 * step) for h in nudges]
     return float(abs(analytic - numeric).max() / abs(analytic).max())
 
 
 def check_isolation(plan: H2PlusPlan) -> Gate:
+    """Whether a cell has the same bytes alone, after its neighbours, and from another process."""
     *neighbours, cell = plan.main_cells()[-3:]
     path = plan.task(cell).path
     alone = cell_text(plan, cell)
-    bundled = [cell_text(plan, member) for member in (*neighbours, cell)][-1]
+    for neighbour in neighbours:
+        cell_text(plan, neighbour)  # only for any state that it might leave behind
+    bundled = cell_text(plan, cell)
     same = {
         "same_in_a_bundle": bundled == alone,
         "same_in_another_process": path.read_bytes() == alone.encode(),
@@ -98,7 +107,16 @@ def check_isolation(plan: H2PlusPlan) -> Gate:
 
 
 def check_continuity(plan: H2PlusPlan, scores: Scores, records: Records, torch: bool) -> Gate:
-    gates, found = plan.config.gates, {}
+    """Whether independent trainers get the same RMSEs.
+
+    Args:
+        plan: The study. Its config may name a file of the precursor study's RMSEs.
+        scores: Our pooled RMSEs, to compare with that file.
+        records: Our cells, to compare with PyTorch's.
+        torch: Whether PyTorch has repeated the plan's continuity cells.
+    """
+    gates = plan.config.gates
+    found = {}
     if torch:
         theirs = read_json(plan.continuity_task().require())["energy_rmse_hartree"]
         differences = [
@@ -143,6 +161,8 @@ def _precursor_differences(path: Path, scores: Scores) -> list[float]:
 
 
 def check_complete(expected: Sequence[Cell], records: Records) -> Gate:
+    """Whether every expected cell has a record, with finite errors."""
+
     def finite(record: dict[str, Any]) -> bool:
         return all(
             isfinite(sum(fit["energy_errors_hartree"]) + sum(fit["force_errors_hartree_bohr"]))
@@ -155,13 +175,16 @@ def check_complete(expected: Sequence[Cell], records: Records) -> Gate:
 
 
 def check_fingerprints(records: Records) -> Gate:
+    """Whether all cells come from one version of the code, and one protocol."""
     found = {key: sorted({cell[key] for cell in records.values()}) for key in ("code", "protocol")}
     return gate(all(len(values) == 1 for values in found.values()), **found)
 
 
 def check_runtime(plan: H2PlusPlan, attempts: Attempts) -> Gate:
-    cells, limit = plan.all_cells(), plan.config.gates.runtime_seconds
-    times = [last["seconds"] for cell in cells if (last := attempts.last(plan.task(cell)))]
+    """Whether the cells' summed time, without queue waits, is under the config's limit."""
+    limit = plan.config.gates.runtime_seconds
+    last_attempts = [attempts.last(plan.task(cell)) for cell in plan.all_cells()]
+    times = [attempt["seconds"] for attempt in last_attempts if attempt is not None]
     return gate(
         sum(times) < limit if times else None,
         seconds=round(sum(times), 1),
@@ -171,6 +194,7 @@ def check_runtime(plan: H2PlusPlan, attempts: Attempts) -> Gate:
 
 
 def check_audit(scores: Scores) -> Gate:
+    """Whether each audited end keeps its winner when it is trained for longer."""
     ends = audit_table(scores).rows
     if ends.empty:
         return gate(None, ends=0)

@@ -27,25 +27,36 @@ def _cutoff_label(cutoff: float) -> str:
 
 
 class Cell(NamedTuple):
+    """One point of the grid. Both schemes are trained at it, from the same starting weights."""
+
     weight: float  # λ
-    cutoff: float
+    cutoff: float  # in bohr
     seed: int
-    fold: int
-    steps: int
-    optimizer: str = "adam"
+    fold: int  # the one that is held out
+    steps: int  # Adam's steps, or Levenberg-Marquardt's iterations
+    optimizer: str = "adam"  # or "lm"
 
     def labels(self) -> dict[str, str]:
-        axes = (*AXES, DEPTH_NAMES[self.optimizer])
-        labels = dict(zip(axes, map(number_label, self), strict=False))
-        return labels | {"cutoff": _cutoff_label(self.cutoff)}
+        """Each axis's value as it is spelt in the cell's path."""
+        return {
+            "lambda": number_label(self.weight),
+            "cutoff": _cutoff_label(self.cutoff),
+            "seed": number_label(self.seed),
+            "fold": number_label(self.fold),
+            DEPTH_NAMES[self.optimizer]: number_label(self.steps),
+        }
 
     def columns(self) -> dict[str, Any]:
+        """Each axis's value, under its name in the tables and the cell's file."""
         return dict(zip(COLUMNS, self, strict=True))
 
 
 class H2PlusPlan:
+    """The cells that `config` asks for, and their files under `folder`. It trains nothing."""
+
     def __init__(self, config: H2Plus, folder: Path) -> None:
-        self.config, self.folder = config, folder
+        self.config = config
+        self.folder = folder
         self.audit_ends = folder / "audit_ends.json"
 
     @cached_property
@@ -53,10 +64,11 @@ class H2PlusPlan:
         return fingerprint(self.config.protocol.model_dump())
 
     def version(self, optimizer: str = "adam") -> dict[str, str]:
-        """What all of an optimiser's cells must have in common."""
+        """The hashes of code and protocol that all of an optimiser's cells must have in common."""
         return {"code": code_fingerprint(TRAINERS[optimizer]), "protocol": self._protocol}
 
     def task(self, cell: Cell) -> Task:
+        """The cell's file, and the fingerprint that the file has if it is current."""
         path = self.folder / f"cells/{axes_path(cell.labels())}.json"
         return Task(path, fingerprint(cell, self.version(cell.optimizer)))
 
@@ -71,16 +83,19 @@ class H2PlusPlan:
         return [Cell(*curve, seed, fold, steps) for curve, seed, fold in grid]
 
     def main_cells(self) -> list[Cell]:
+        """Every λ, cutoff, seed and fold at the usual steps, the controls included."""
         return self._cells(self._curves(), self.config.steps)
 
     def audit_cells(self) -> list[Cell]:
+        """The longer cells at the audited ends. `audit_ends.json` must have been written."""
         return self._cells(self._audit_curves(), self.config.audit_steps)
 
     def all_cells(self) -> list[Cell]:
+        """Those that the verdict rests on: the main cells and the audit's, not the depth cells."""
         return self.main_cells() + self.audit_cells()
 
     def depth_cells(self) -> list[Cell]:
-        """Those of the convergence study, if there is one."""
+        """The cells of the convergence study, if there is one."""
         curves = list(product(self.config.lambdas, self.config.cutoffs))
         return [
             cell._replace(optimizer=optimizer)
@@ -91,14 +106,20 @@ class H2PlusPlan:
 
     def cells_named(self, name: str) -> list[Cell]:
         """The cells of a bundle, or one cell, from a name like `lambda=1/cutoff=1.50/steps=200`."""
-        config, wanted = self.config, dict(part.partition("=")[::2] for part in name.split("/"))
+        config = self.config
+        wanted = {}
+        for part in name.split("/"):
+            axis, _, text = part.partition("=")
+            wanted[axis] = text
 
         def picked(axis: str, values: Iterable[Any], label: Any = number_label) -> list[Any]:
             return [value for value in values if axis not in wanted or wanted[axis] == label(value)]
 
         optimizer = "lm" if DEPTH_NAMES["lm"] in wanted else "adam"
-        depths = {*config.depths.get(optimizer, ())}
-        budgets = depths | {config.steps, config.audit_steps} if optimizer == "adam" else depths
+        depths = set(config.depths.get(optimizer, ()))
+        budgets = depths
+        if optimizer == "adam":
+            budgets = depths | {config.steps, config.audit_steps}
         cells = [
             Cell(weight, cutoff, seed, fold, steps, optimizer)
             for weight in picked("lambda", config.lambdas)
@@ -115,16 +136,20 @@ class H2PlusPlan:
                 f"{name} is not in this config's grid, whose first cell is {example}"
             )
         only_audit = cells[0].steps not in {config.steps, *depths}
-        if only_audit and not {"lambda", "cutoff"} <= set(wanted):
+        names_one_curve = "lambda" in wanted and "cutoff" in wanted
+        if only_audit and not names_one_curve:
             ends = self._audit_curves()
             return [cell for cell in cells if (cell.weight, cell.cutoff) in ends]
         return cells
 
     def _cutoffs(self, weight: float, steps: int, optimizer: str) -> Sequence[float]:
-        with_controls = (optimizer, steps) == ("adam", self.config.steps)
-        return self.config.cutoffs_at(weight) if with_controls else self.config.cutoffs
+        """Only the main cells have controls."""
+        if optimizer == "adam" and steps == self.config.steps:
+            return self.config.cutoffs_at(weight)
+        return self.config.cutoffs
 
     def job_name(self, cell: Cell) -> str:
+        """The name of the bundle that trains `cell`, like `lambda=1/cutoff=1.50/steps=200`."""
         axes = (*self.config.job_axes, *DEPTH_NAMES.values())
         return axes_path({axis: label for axis, label in cell.labels().items() if axis in axes})
 
@@ -138,12 +163,13 @@ class H2PlusPlan:
         """The few cells that the autograd trainer repeats."""
         config = self.config
         weights = [w for w in config.lambdas if w in config.gates.continuity_lambdas]
-        return [
-            Cell(weight, config.cutoffs[len(config.cutoffs) // 2], config.seeds[0], 0, config.steps)
-            for weight in weights or config.lambdas[:1]
-        ]
+        if not weights:
+            weights = [config.lambdas[0]]
+        middle_cutoff = config.cutoffs[len(config.cutoffs) // 2]
+        return [Cell(weight, middle_cutoff, config.seeds[0], 0, config.steps) for weight in weights]
 
     def continuity_task(self) -> Task:
+        """The file of the autograd trainer's RMSEs, and its fingerprint if it is current."""
         code = code_fingerprint("pesweep.studies.h2plus.autograd")
         key = fingerprint(self.continuity_cells(), self._protocol, code)
         return Task(self.folder / "autograd.json", key)
@@ -153,7 +179,8 @@ class H2PlusPlan:
         sources = self.version()
         if "lm" in self.config.depths:
             sources["lm"] = self.version("lm")["code"]
-        if (precursor := self.config.gates.precursor) is None:
+        precursor = self.config.gates.precursor
+        if precursor is None:
             return sources
         if not Path(precursor).is_file():
             raise PesweepError(f"h2plus.gates.precursor: there is no file {precursor}")
@@ -166,8 +193,10 @@ class H2PlusPlan:
         }
 
     def sample_note(self) -> str:
+        """A caption's sentence on how many seeds and folds the numbers rest on."""
         return f"{len(self.config.seeds)} seeds, {self.config.protocol.folds} folds."
 
     def note(self) -> str:
+        """A caption's sentence on the training budget, the seeds and the folds."""
         steps, audit = self.config.steps, self.config.audit_steps
         return f"{steps:,} Adam steps ({audit:,} in the audit), {self.sample_note()}"

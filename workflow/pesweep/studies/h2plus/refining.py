@@ -18,25 +18,34 @@ if TYPE_CHECKING:
 
 
 class CurveResiduals:
-    """The errors of the value at each training point, then those of the slope."""
+    """The curve's loss at λ = `weight`, as a `levenberg.LeastSquares` problem.
+
+    Its rows are the errors of the value at each training point, then those of the slope.
+    """
 
     def __init__(self, task: Problem, units: int, weight: float) -> None:
-        x, *labels = (column[task.train] for column in task.standardised())
-        self.network, self.labels = CurveNetwork(units, x), np.concatenate(labels)
+        x, y, slope = (column[task.train] for column in task.standardised())
+        self.network = CurveNetwork(units, x)
+        self.labels = np.concatenate([y, slope])
         self.scale = np.sqrt(np.repeat([1, weight], len(x)) / len(x))
 
     def residuals(self, parameters: Floats) -> Floats:
+        """The errors, with shape (rows,), scaled so that their squares sum to Adam's loss."""
         return self.scale * (np.concatenate(self.network(parameters)) - self.labels)
 
     def pull_back(self, parameters: Floats, vector: Floats) -> Floats:
+        """The vector-Jacobian product Jᵀ · vector, from shape (rows,) to (parameters,)."""
         return vector @ (self.scale[:, None] * self.network.jacobian(parameters))
 
     def jacobian(self, parameters: Floats, weights: Floats) -> Iterator[tuple[Rows, Floats]]:
+        """One block: the numbers of all rows, and J with each row multiplied by its weight."""
         rows = (weights * self.scale)[:, None] * self.network.jacobian(parameters)
         yield np.arange(len(rows)), rows
 
 
 def train_cell(protocol: CurveProtocol, cell: Cell) -> dict[str, Any]:
+    """A cell's record, as `both_schemes` gives it, after at most `cell.steps` iterations."""
+
     def refine(task: Problem, start: Floats) -> Trained:
         solver = Levenberg(CurveResiduals(task, protocol.units, cell.weight), start)
         while solver.iteration < cell.steps and not solver.converged:

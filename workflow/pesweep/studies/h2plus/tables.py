@@ -17,7 +17,9 @@ TIE = "A tie is a median within rounding of 1."
 
 
 def build_tables(scores: Scores, records: Records) -> dict[str, Table]:
-    ratios, crossover = _ratios(scores), _crossover(scores)
+    """The study's tables, by file name, from the scores and records of main and audit cells."""
+    ratios = _ratios(scores)
+    crossover = _crossover(scores)
     return {
         "crossover": crossover,
         "audit": audit_table(scores),
@@ -34,9 +36,13 @@ def _named(curve: Curve) -> dict[str, Any]:
 
 def _rmse(scores: Scores) -> Table:
     rows = [
-        _named(curve)
-        | {"scheme": scheme, "seed": seed, "energy_rmse_cm": rmse}
-        | {"force_rmse_hartree_bohr": scores.force[curve][scheme][seed]}
+        {
+            **_named(curve),
+            "scheme": scheme,
+            "seed": seed,
+            "energy_rmse_cm": rmse,
+            "force_rmse_hartree_bohr": scores.force[curve][scheme][seed],
+        }
         for curve, schemes in sorted(scores.energy_cm.items())
         for scheme, seeds in schemes.items()
         for seed, rmse in seeds.items()
@@ -48,15 +54,21 @@ def _rmse(scores: Scores) -> Table:
 def _ratios(scores: Scores) -> Table:
     rows = []
     for curve, energy in sorted(scores.energy_cm.items()):
-        paired, force = scores.paired(curve), scores.force[curve]
+        _weight, cutoff, _steps = curve
+        paired = scores.paired(curve)
+        force = scores.force[curve]
         rows.append(
-            _named(curve)
-            | {"control": curve[1] not in scores.config.cutoffs}
-            | paired.columns()
-            | {"tie": scores.tie(paired.median)}
-            | {"force_ratio": Paired.of(force["A"], force["B"]).median}
-            | {f"energy_{s.lower()}_cm": median(energy[s].values()) for s in energy}
-            | {f"force_{s.lower()}_hartree_bohr": median(force[s].values()) for s in force}
+            {
+                **_named(curve),
+                "control": cutoff not in scores.config.cutoffs,
+                **paired.columns(),
+                "tie": scores.tie(paired.median),
+                "force_ratio": Paired.of(force["A"], force["B"]).median,
+                "energy_a_cm": median(energy["A"].values()),
+                "energy_b_cm": median(energy["B"].values()),
+                "force_a_hartree_bohr": median(force["A"].values()),
+                "force_b_hartree_bohr": median(force["B"].values()),
+            }
         )
     caption = (
         f"The median over seeds of {RATIO}; its range; how many seeds agree with it; and each "
@@ -69,7 +81,11 @@ def _crossover(scores: Scores) -> Table:
     rows = []
     for weight in scores.config.lambdas:
         found = scores.crossover(weight)
-        later = [crossing for crossing in found.crossings if crossing[2] > found.first_parity]
+        later = [
+            f"{direction} {low}-{high}"
+            for direction, low, high in found.crossings
+            if high > found.first_parity
+        ]
         rows.append(
             {
                 "lambda": weight,
@@ -79,7 +95,7 @@ def _crossover(scores: Scores) -> Table:
                 "bracket_high_bohr": found.first_parity,
                 "interpolated_bohr": found.interpolated,
                 "crosses_back": found.crosses_back,
-                "later_crossings": "; ".join(f"{way} {low}-{high}" for way, low, high in later),
+                "later_crossings": "; ".join(later),
                 "tie": any(map(scores.tie, found.ratios.values())),
             }
         )
@@ -91,11 +107,11 @@ def _crossover(scores: Scores) -> Table:
 
 
 def audit_table(scores: Scores) -> Table:
-    rows, config = [], scores.config
+    """Each audited end's median ratio at both budgets, and whether the winner is the same."""
+    rows = []
     for weight, cutoff in scores.audit_ends():
-        short, long = (
-            scores.paired((weight, cutoff, n)) for n in (config.steps, config.audit_steps)
-        )
+        short = scores.paired((weight, cutoff, scores.config.steps))
+        long = scores.paired((weight, cutoff, scores.config.audit_steps))
         tie = scores.tie(short.median) or scores.tie(long.median)
         rows.append((weight, cutoff, short.median, long.median, short.same_side(long), tie))
     columns = ["lambda", "cutoff_bohr", "ratio", "audit_ratio", "same_side", "tie"]

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 
 class Trained(NamedTuple):
+    """The parameters of lowest training loss, that loss, and the step that reached it."""
+
     parameters: Floats
     loss: float
     step: int
@@ -36,17 +38,27 @@ class Trained(NamedTuple):
 def train_curve(
     optimizer: View, points: View, groups: int, weight: float, rates: Any
 ) -> tuple[float, int]:
-    """Keep the weights of strictly lowest loss, and return that loss and its step.
+    """Take one Adam step at each rate, and keep the weights of strictly lowest loss.
 
-    If the loss stops being finite, return that instead. With no rates, only the gradient is taken.
+    Args:
+        optimizer: From `new_optimizer`, holding the starting weights. The best end up in `kept`.
+        points: The training points, from `pack_points`.
+        groups: How many records `points` has.
+        weight: λ.
+        rates: The learning rates, with shape (steps,). With none, only the gradient is taken.
+
+    Returns:
+        The lowest loss and its step, or the first loss that is not finite and its step.
     """
-    lowest, lowest_step = inf, 0
+    lowest = inf
+    lowest_step = 0
     for step in range(len(rates) + 1):
         loss = add_gradient(optimizer.weights, optimizer.gradient, points, groups, weight)
-        if not loss < inf:
+        if not loss < inf:  # true of NaN too
             return loss, step
         if loss < lowest:
-            lowest, lowest_step = loss, step
+            lowest = loss
+            lowest_step = step
             keep_weights(optimizer, 0.0)
         if step < len(rates):
             adam_update(optimizer, rates[step])
@@ -56,17 +68,30 @@ def train_curve(
 def descend(
     protocol: CurveProtocol, task: Problem, weight: float, start: Floats, rates: Any
 ) -> tuple[Memory, float, int]:
-    """The optimiser after its last step, the lowest loss, and that loss's step."""
+    """Run Adam on one scheme's training points.
+
+    Args:
+        protocol: Gives the network's size, and Adam's constants.
+        task: The points and their labels.
+        weight: λ.
+        start: The starting parameters.
+        rates: The learning rates, with shape (steps,).
+
+    Returns:
+        The optimiser after its last step, the lowest loss, and that loss's step.
+    """
     layout = curve_network.weights_layout(protocol.units)
     optimizer = new_optimizer(layout, **protocol.adam.model_dump())
     curve_network.write_parameters(optimizer.data["weights"], start)
-    columns = (column[task.train] for column in task.standardised())
-    points = curve_network.pack_points(protocol.units, *columns)
+    x, y, slope = (column[task.train] for column in task.standardised())
+    points = curve_network.pack_points(protocol.units, x, y, slope)
     loss, step = train_curve(optimizer, points, len(points.data), float(weight), rates)
     return optimizer, loss, step
 
 
 def train_cell(protocol: CurveProtocol, cell: Cell) -> dict[str, Any]:
+    """A cell's record, as `both_schemes` gives it, after `cell.steps` steps of Adam."""
+
     def adam(task: Problem, start: Floats) -> Trained:
         optimizer, loss, step = descend(
             protocol, task, cell.weight, start, rates(protocol, cell.steps)
@@ -79,14 +104,29 @@ def train_cell(protocol: CurveProtocol, cell: Cell) -> dict[str, Any]:
 def both_schemes(
     protocol: CurveProtocol, cell: Cell, train: Callable[[Problem, Floats], Trained]
 ) -> dict[str, Any]:
-    """A cell's record, whichever optimiser trains it."""
-    start, schemes = initial_parameters(protocol.units, cell.seed), {}
+    """Train a cell in scheme A and in scheme B, from the same weights.
+
+    Args:
+        protocol: The curve and the network.
+        cell: Which one to train.
+        train: The optimiser: a function of the problem and the starting parameters.
+
+    Returns:
+        The cell's record. For each scheme it has the weights, and the held-out errors in hartree
+        and hartree/bohr.
+
+    Raises:
+        PesweepError: If a loss is not finite.
+    """
+    start = initial_parameters(protocol.units, cell.seed)
+    schemes = {}
     for scheme in SCHEMES:
         task = problem(protocol, cell.cutoff, cell.fold, scheme)
         parameters, loss, step = train(task, start)
         if not isfinite(loss):
             raise PesweepError(f"diverged: scheme {scheme}'s loss is {loss} at step {step:,}")
-        network = curve_network.CurveNetwork(protocol.units, task.standardised()[0])
+        every_x, _y, _slope = task.standardised()
+        network = curve_network.CurveNetwork(protocol.units, every_x)
         energy_errors, force_errors = task.held_out_errors(*network(parameters))
         schemes[scheme] = {
             "loss": loss,

@@ -17,7 +17,10 @@ from pesweep.studies.h2plus.scores import Crossover, Scores
 
 
 def conditions(claim: Hypothesis, found: Mapping[float, Crossover]) -> dict[str, bool] | None:
-    """The three parts of the hypothesis, or None if the grid lacks a weight that it names."""
+    """Whether each of the hypothesis's three parts holds, given the crossover at each λ.
+
+    It is None if the grid lacks a weight that the hypothesis names.
+    """
     if not {claim.reference_lambda, *claim.heavy_lambdas} <= set(found):
         return None
     first = {weight: found[weight].first_parity for weight in sorted(found)}
@@ -31,8 +34,14 @@ def conditions(claim: Hypothesis, found: Mapping[float, Crossover]) -> dict[str,
 
 
 def decide(parts: dict[str, bool] | None, checks: Mapping[str, gates.Gate]) -> dict[str, Any]:
+    """The record of `verdict.json`, from the result of `conditions` and each gate by name."""
     failed = [name for name, check in checks.items() if check["passed"] is False]
-    pattern = parts and ("supported" if all(parts.values()) else "falsified")
+    if parts is None:
+        pattern = None
+    elif all(parts.values()):
+        pattern = "supported"
+    else:
+        pattern = "falsified"
     return {
         "verdict": "inconclusive" if pattern and failed else pattern,
         "pattern_alone": pattern,
@@ -44,7 +53,10 @@ def decide(parts: dict[str, bool] | None, checks: Mapping[str, gates.Gate]) -> d
 
 
 def check_rederived(folder: Path, verdict: Path) -> gates.Gate:
-    """Run the verifier where it can import nothing but the standard library."""
+    """Whether `verify.py` rebuilds the study's tables in `folder`, and the file `verdict`.
+
+    It runs where it can import nothing but the standard library.
+    """
     verifier = Path(__file__).with_name("verify.py")
     command: list[str | Path] = [sys.executable, "-I", "-S", verifier, folder, verdict]
     finished = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -53,7 +65,16 @@ def check_rederived(folder: Path, verdict: Path) -> gates.Gate:
 
 
 def write_verdict(plan: H2PlusPlan, attempts: Attempts, torch: bool, path: Path) -> None:
-    config, cells = plan.config, plan.all_cells()
+    """Run every gate on a study whose cells and tables are made, and write the verdict.
+
+    Args:
+        plan: The study.
+        attempts: Where the cells' times are recorded.
+        torch: Whether PyTorch has repeated the continuity cells.
+        path: The JSON file to write.
+    """
+    config = plan.config
+    cells = plan.all_cells()
     records = read_cells(plan, cells)
     scores = Scores(config, records)
     checks = {
@@ -67,6 +88,7 @@ def write_verdict(plan: H2PlusPlan, attempts: Attempts, torch: bool, path: Path)
         "audit": gates.check_audit(scores),
     }
     parts = conditions(config.hypothesis, {w: scores.crossover(w) for w in config.lambdas})
+    # The verifier checks a draft of the verdict, and its own outcome is then the last gate.
     with atomic(path) as draft:
         draft.write_text(json_text(decide(parts, checks)), encoding="utf-8")
         checks["re-derived"] = check_rederived(plan.folder, draft)
