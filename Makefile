@@ -25,6 +25,7 @@ lint: .driver/ready .dev/ready
 	$(DEV) ruff format --check .
 	$(DEV) snakefmt --check Snakefile workflow
 	$(DEV) mypy
+	$(DEV) PYTHONPATH="$$PWD/workflow" lint-imports --no-cache
 	$(DRIVER) snakemake --lint
 
 # Add BENCH="steps calls", say, for some sections alone.

@@ -13,6 +13,8 @@ dependencies:
   - filelock=4.2.0
   - platformdirs=4.13.0
   - tqdm=4.70.1
+  - loky=3.5.6
+  - threadpoolctl=3.7.0
   - tabulate=0.10.0
   - jinja2=3.1.6
   - markdown-it-py=4.2.0

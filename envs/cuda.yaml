@@ -6,6 +6,8 @@ dependencies:
   - pydantic=2.14.1
   - pyyaml=6.0.3
   - tqdm=4.70.1
+  - loky=3.5.6
+  - threadpoolctl=3.7.0
   - pip
   - pip:
       - torch==2.13.0

@@ -30,4 +30,5 @@ dependencies:
   - pip:
       - schnetpack==2.2.0
       - jax==0.12.2
+      - import-linter==2.18
       - snakefmt==2.1.0

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest.register_assert_rewrite("contract")
+
 ROOT = Path(__file__).parents[1]
 os.environ.setdefault("PESWEEP_CACHE", str(ROOT / ".pytest_cache/kernels"))
 os.environ["OMP_NUM_THREADS"] = "1"

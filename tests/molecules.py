@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from pesweep.campaign.surfaces.config import SurfaceProtocol
-from pesweep.campaign.surfaces.grid import Fit
 from pesweep.data.dataset import Dataset, named_targets
 from pesweep.data.pairs import Pairs
 from pesweep.fitting.fit import untrained
+from pesweep.fitting.spec import FitSpec
 from pesweep.potentials.domain import Domain
+from pesweep.potentials.ensemble import Ensemble
 from pesweep.potentials.fitted import FittedPotential
+from pesweep.potentials.repulsions import NuclearRepulsion, Wall
 
 BOHR, HARTREE = 0.529177210903, 27.211386245988
 SCHNET = {"model": "schnet", "activation": "swish", "blocks": 2, "width": 4}
 KINDS = {
     "schnet": SCHNET,
-    "bernstein": SCHNET | {"basis_size": 6, "decay_bohr": 2.0, "activation": "softplus"},
+    "bernstein": SCHNET
+    | {"basis": "bernstein", "basis_size": 6, "decay_bohr": 2.0, "activation": "softplus"},
     "pipnn": {"model": "pipnn", "degree": 2, "layers": "5x4x3", "decay_bohr": 2.0},
     "pip": {"model": "pip", "degree": 3, "decay_bohr": 2.0},
 }
@@ -31,15 +33,20 @@ def morse_data(count=90):
 
 
 def model_of(kind, seed=0):
-    fit = Fit(system="test", rho=1.0, partition=0, **KINDS[kind])
-    model = untrained(SurfaceProtocol(), fit, morse_data())
+    """`kind` is a name in `KINDS`, or flat settings."""
+    model = untrained(FitSpec.of(KINDS[kind] if isinstance(kind, str) else kind), morse_data())
     noise = np.random.default_rng(seed).normal(0, 0.2, len(model.parameters()))
     return model.with_parameters(model.parameters() + noise)
 
 
 def potential_of(kind, members=1, subtract="none", wall=None):
-    models = tuple(model_of(kind, seed) for seed in range(members))
-    return FittedPotential(models, subtract, Domain.of(morse_data()), wall)
+    ensemble = Ensemble([model_of(kind, seed) for seed in range(members)])
+    potential = FittedPotential((ensemble,), Domain.of(morse_data()))
+    if subtract != "none":
+        potential += NuclearRepulsion(NUMBERS, subtract)
+    if wall:
+        potential += Wall.around(potential.domain, wall)
+    return potential
 
 
 def water_surface(positions):

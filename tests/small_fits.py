@@ -2,23 +2,21 @@
 
 import os
 import signal
-from dataclasses import replace
 
 import numpy as np
 
-from pesweep.campaign.surfaces.config import Surfaces
-from pesweep.campaign.surfaces.grid import Fit
 from pesweep.data.dataset import Dataset, named_targets
-from pesweep.fitting.fit import fit_potential, split
+from pesweep.fitting.fit import fit
+from pesweep.fitting.spec import FitSpec
+from pesweep.fitting.split import split
 from pesweep.training.checkpoints import Checkpoints
-from pesweep.training.kernel_engine import KernelEngine
 from pesweep.training.progress import Progress
 
-FIT = Fit(system="h3", activation="swish", blocks=2, rho=0.1, partition=0)
-NETWORK = Fit(
-    system="h3", model="pipnn", degree=2, layers="4", decay_bohr=2.0, rho=0.1, partition=0
-)
-LEAST_SQUARES = replace(NETWORK, optimizer="lm", huber=5.0)
+COMMON = {"train": 200, "validation": 50, "rho": 0.1, "validate_every": 10, "iterations": 60}
+KERNEL = {"model": "schnet", "activation": "swish", "blocks": 2}
+TORCH = KERNEL | {"engine": "schnetpack"}
+NETWORK = {"model": "pipnn", "degree": 2, "layers": "4", "decay_bohr": 2.0}
+LEAST_SQUARES = NETWORK | {"optimizer": "lm", "huber": 5.0}
 
 
 def springs():
@@ -29,31 +27,36 @@ def springs():
     )
 
 
-def config(steps, **protocol):
-    systems = {"h3": {"train": 200, "validation": 50}}
-    return Surfaces(
-        systems=systems, steps=steps, iterations=steps, protocol={"validate_every": 10} | protocol
-    )
+def spec_of(settings=KERNEL, **changes):
+    return FitSpec.of(COMMON | settings | changes)
 
 
-def parts(data):
-    return tuple(data[part] for part in split(config(2), FIT, data)[:2])
+def validation_set():
+    return springs()[split(springs(), spec_of()).frames.validation]
 
 
 class Interrupting(Progress):
-    def __init__(self, step=None):
+    """It sends SIGTERM once `stop` = (member, step) is validated."""
+
+    def __init__(self, stop=None, member=0):
         super().__init__("test")
-        self.stop = step
+        self.stop, self.member = stop, member
+
+    def of_member(self, member):
+        return Interrupting(self.stop, member)
 
     def validated(self, step, *rest):
         super().validated(step, *rest)
-        if step == self.stop:
+        if (self.member, step) == self.stop:
             os.kill(os.getpid(), signal.SIGTERM)
 
 
-def train(
-    folder, engine=KernelEngine, fit=FIT, steps=60, stop=None, key="a", seconds=1e9, **protocol
-):
+def train(folder, settings=KERNEL, data=None, stop=None, key="a", seconds=1e9, cores=1, **changes):
+    data = springs() if data is None else data
     checkpoints = Checkpoints(folder, key, seconds)
-    settings = config(steps, **protocol)
-    return fit_potential(settings, fit, parts(springs()), engine, checkpoints, Interrupting(stop))
+    spec = spec_of(settings, **changes)
+    return fit(data, spec, checkpoints, cores=cores, progress=Interrupting(stop))
+
+
+def assert_same(first, second):
+    np.testing.assert_equal([*map(vars, first.histories)], [*map(vars, second.histories)])

@@ -17,19 +17,10 @@ from pesweep.studies.h2plus.cells import cell_text
 from pesweep.studies.h2plus.config import H2Plus
 from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
 from pesweep.training.checkpoints import StoppedError
-from pesweep.training.jacobian_engine import JacobianEngine
-from pesweep.training.kernel_engine import KernelEngine
-from pesweep.training.least_squares_engine import LevenbergEngine
-from pesweep.training.torch_engine import TorchEngine
-from small_fits import FIT, LEAST_SQUARES, NETWORK, train
+from small_fits import KERNEL, LEAST_SQUARES, NETWORK, TORCH, train
 
 STORED = Path(__file__).with_name("stored")
-ENGINES = {
-    "kernel": (KernelEngine, FIT),
-    "schnetpack": (TorchEngine, FIT),
-    "adam": (JacobianEngine, NETWORK),
-    "levenberg": (LevenbergEngine, LEAST_SQUARES),
-}
+ENGINES = {"kernel": KERNEL, "schnetpack": TORCH, "adam": NETWORK, "levenberg": LEAST_SQUARES}
 STOP = 20
 
 
@@ -45,16 +36,18 @@ def make(folder, scratch):
     folder.mkdir()
     models = {}
     for kind in KINDS:
-        potential_of(kind, 2, "zbl", 0.95).save(path := folder / f"{kind}.npz", {}, {})
+        potential_of(kind, 2, "zbl", 0.95).save(path := folder / f"{kind}.npz")
         models[path.name] = predictions(path, morse_data())
     water().save(folder / "dataset.npz")
     write_text(scratch / "water.xyz", extended_xyz(water()))
-    fitted = pesweep.fit(scratch / "water.xyz", scratch / "fit.npz", iterations=20, refit=True)
+    fitted = pesweep.fit(
+        scratch / "water.xyz", scratch / "fit.npz", iterations=20, refit=True, charge=0
+    )
     models["fit.npz"] = predictions(fitted.model, water())
     (folder / "fit.npz").write_bytes(fitted.model.read_bytes())
-    for name, (engine, fit) in ENGINES.items():
+    for name, settings in ENGINES.items():
         with suppress(StoppedError):
-            train(folder / "checkpoints" / name, engine, fit, 2 * STOP, STOP)
+            train(folder / "checkpoints" / name, settings, iterations=2 * STOP, stop=(0, STOP))
     cell = cell_text(H2PlusPlan(H2Plus(), scratch), Cell(1.0, 3.5, 11, 0, 200))
     write_text(folder / "cell.json", cell)
     write_text(folder / "predictions.json", json.dumps(models))

@@ -1,6 +1,5 @@
 """Paired comparisons and findings, on errors with a planted order."""
 
-from dataclasses import asdict
 from itertools import product
 from math import inf
 
@@ -14,6 +13,7 @@ from pesweep.campaign.surfaces.choice import chosen_fits
 from pesweep.campaign.surfaces.comparisons import comparisons
 from pesweep.campaign.surfaces.display import UNITS
 from pesweep.campaign.surfaces.grid import Fit
+from pesweep.fitting.spec import FitSpec
 from pesweep.studies.schnet.findings import findings
 
 
@@ -32,8 +32,11 @@ def planted(partitions=5, three_blocks=0.5):
             "test_rmse_mev": error,
             "test_force_mae_mev_bohr": error if system == "h3" else None,
         }
-        fit = Fit(system=system, activation=activation, blocks=blocks, rho=rho, partition=part)
-        axes = asdict(fit) | {"setting": fit.setting, "method": fit.method}
+        fit = Fit(
+            system,
+            FitSpec.of({"model": "schnet", "activation": activation, "blocks": blocks, "rho": rho}),
+        )
+        axes = fit.axes | {"system": system, "setting": fit.setting, "method": fit.method}
         rows.append(
             axes
             | scores

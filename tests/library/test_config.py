@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 from pesweep.campaign.surfaces.axes import AXES
 from pesweep.errors import PesweepError
+from pesweep.fitting.recipe import FULL_BUDGET, recipe
+from pesweep.fitting.spec import FitSpec
 from pesweep.pipeline.campaign import Campaign
 from pesweep.pipeline.config import Config, parse_config, read_config
 from pesweep.pipeline.syntax import check_syntax
@@ -108,6 +110,28 @@ def test_a_resolved_config_reads_back_as_itself(path):
     assert parse(config.to_yaml()) == config
 
 
+def test_accurate_yaml_is_the_recipe():
+    surfaces = read_config(ROOT / "config/accurate.yaml").surfaces
+    theirs = next(surfaces.specs(surfaces.systems.h3))
+    sizes = {"train": 12_000, "validation": 2400}
+    assert theirs == FitSpec.of(recipe((1, 1, 1), 15_782, True) | FULL_BUDGET | sizes)
+
+
+@pytest.mark.parametrize(
+    ("text", "runs"),
+    [
+        ("surfaces: {systems: {mine: {file: a.xyz}}}", False),
+        ("{h2plus: {}, surfaces: {systems: {mine: {file: a.xyz}}}}", True),
+        ("surfaces: {systems: {mine: {file: a.xyz}, h3: {}}}", True),
+        ("name: other", True),
+    ],
+)
+def test_a_config_of_the_users_own_systems_has_no_h2plus_study_unless_it_asks(text, runs):
+    config = parse(text)
+    assert (config.h2plus is not None) == runs
+    assert parse(config.to_yaml()).h2plus == config.h2plus
+
+
 def test_the_paper_has_160_fits_of_five_million_steps():
     plan = Campaign(read_config(ROOT / "config/paper.yaml")).surfaces
     counts = {name: len(fits) for name, fits in plan.fits.items()}
@@ -117,7 +141,9 @@ def test_the_paper_has_160_fits_of_five_million_steps():
 
 def test_schnetpack_takes_over_beyond_the_kernels_limit():
     plan = Campaign(parse("surfaces: {width: [64, 65], device: cuda}")).surfaces
-    found = {(fit.width, plan.engine(fit), plan.environment(fit)) for fit in plan.all_fits()}
+    found = {
+        (fit.spec.model.width, plan.engine(fit), plan.environment(fit)) for fit in plan.all_fits()
+    }
     assert found == {(64, "numba", "core"), (65, "schnetpack", "cuda")}
 
 

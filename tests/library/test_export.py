@@ -13,14 +13,17 @@ from ase import Atoms
 
 import pesweep
 from molecules import BOHR, HARTREE, KINDS, NUMBERS, morse_data, potential_of
+from pesweep.exporting.surface import Surface
+from pesweep.potentials.ensemble import Ensemble
 from pesweep.potentials.fitted import FittedPotential
+from pesweep.potentials.repulsions import NuclearRepulsion
 
 STRICT_C = ["gcc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2"]
 pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no gcc")
 
 
 def saved(folder, potential):
-    potential.save(folder / "model.npz", {}, {})
+    potential.save(folder / "model.npz")
     return folder / "model.npz"
 
 
@@ -66,18 +69,43 @@ def test_c_agrees_with_python(tmp_path, kind, extras):
     np.testing.assert_allclose(-atomic[1] * HARTREE / BOHR, forces, rtol=1e-13, atol=1e-9)
 
 
+@pytest.mark.parametrize("kinds", [("pipnn", "pipnn"), ("schnet", "bernstein"), ("pip", "schnet")])
+def test_a_sum_of_any_two_predicts_saves_and_exports(tmp_path, kinds):
+    first, second = (
+        potential_of(kinds[0], 2, "zbl", 0.95),
+        potential_of(kinds[1], 3, "coulomb", 0.9),
+    )
+    model = saved(tmp_path, first + second)
+    apart = [Surface(potential) for potential in (first, second)]
+    energies, forces = map(sum, zip(*(x.predict(NUMBERS, frames()) for x in apart), strict=True))
+    total = pesweep.load(model)
+    in_c = batch(compiled(tmp_path, model).pes_batch, frames())
+    for found in (total.predict(NUMBERS, frames()), (in_c[0], -in_c[1])):
+        np.testing.assert_allclose(found[0], energies, rtol=1e-14, atol=1e-9)
+        np.testing.assert_allclose(found[1], forces, rtol=1e-13, atol=1e-9)
+    spreads = np.hypot(*(x.uncertainty(NUMBERS, frames()) for x in apart))
+    np.testing.assert_allclose(total.uncertainty(NUMBERS, frames()), spreads)
+    with pytest.raises(pesweep.PesweepError, match="same atoms"):
+        first + NuclearRepulsion((1, 1), "zbl")
+
+
 def test_a_wide_schnet_with_shifted_softplus_takes_its_room_from_the_heap(tmp_path):
     small = potential_of("schnet")
-    net = replace(small.members[0].architecture, activation="shifted_softplus", width=13, blocks=32)
+    net = replace(
+        small.ensemble.members[0].architecture, activation="shifted_softplus", width=13, blocks=32
+    )
     net = replace(net, numbers=(*NUMBERS, 1, 1), basis_size=30)
     rng = np.random.default_rng(0)
     weights = {name: rng.normal(0, 0.1, shape) for name, shape in net.shapes().items()}
     positions = rng.normal(0, 2, (9, 6, 3))
     domain = small.domain.of(
-        replace(morse_data(9), numbers=net.numbers, positions=positions, forces=None)
+        replace(morse_data(9), numbers=net.numbers, positions=positions).with_targets(forces=None)
     )
-    member = replace(small.members[0], architecture=net, weights=weights)
-    model = saved(tmp_path, FittedPotential((member,), "coulomb", domain))
+    member = replace(small.ensemble.members[0], architecture=net, weights=weights)
+    model = saved(
+        tmp_path,
+        FittedPotential((Ensemble([member]), NuclearRepulsion(net.numbers, "coulomb")), domain),
+    )
     energies, slopes = batch(compiled(tmp_path, model).pes_batch, positions)
     expected = pesweep.load(model).predict(net.numbers, positions)
     assert "malloc" in (tmp_path / "pes.c").read_text()

@@ -10,8 +10,10 @@ import pesweep
 from molecules import extended_xyz, water
 from pesweep.data.dataset import Dataset
 from pesweep.files import FORMAT, read_arrays, read_json, read_record, under
+from pesweep.fitting import members
 from pesweep.studies.h2plus import curve
-from small_fits import parts, springs, train
+from pesweep.training import loop
+from small_fits import train, validation_set
 from stored_files import ENGINES, STOP, STORED
 
 
@@ -39,21 +41,23 @@ def test_a_fit_goes_on_from_a_model_and_keeps_its_test_set(folder, tmp_path):
 
 
 @pytest.mark.parametrize("name", ENGINES)
-def test_a_checkpoint_gives_back_its_whole_state_and_its_error(folder, name, tmp_path):
+def test_a_checkpoint_gives_back_its_whole_state_and_its_error(folder, name, tmp_path, monkeypatch):
     (path,) = shutil.copytree(folder / "checkpoints" / name, tmp_path / name).iterdir()
-    (kind, fit), arrays, engines = ENGINES[name], read_arrays(path)[1], []
+    arrays, engines = read_arrays(path)[1], []
 
-    def keeping(problem):
-        engines.append(kind(problem))
-        return engines[-1]
+    def keeping(engine, *rest):
+        engines.append(engine)
+        return loop.train(engine, *rest)
 
-    _, (history,) = train(path.parent, keeping, fit, STOP)
+    monkeypatch.setattr(members, "train", keeping)
+    (history,) = train(path.parent, ENGINES[name], iterations=STOP).histories
     np.testing.assert_equal(engines[0].state(), under("engine", arrays))
     np.testing.assert_equal(history.best, under("weights/0", arrays))
-    validation = parts(springs())[1]
+    validation = validation_set()
     errors = engines[0].predict(validation.positions)[0] - validation.energies
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(arrays["curve/0"][-1, 2], rel=1e-5)
-    assert train(path.parent, kind, fit, 2 * STOP)[1][0].best_loss < history.best_loss
+    (longer,) = train(path.parent, ENGINES[name], iterations=2 * STOP).histories
+    assert longer.best_loss < history.best_loss
 
 
 def test_a_dataset_holds_the_same_points(folder):

@@ -6,16 +6,16 @@ import signal
 import pytest
 from ase.calculators.morse import MorsePotential
 
-from pesweep.campaign.surfaces.config import Surfaces
-from pesweep.campaign.surfaces.datasets import label_batch
+from pesweep.campaign.surfaces.label_job import label_batch
 from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.data.dataset import Dataset
 from pesweep.learning import labelling
+from pesweep.studies.schnet.config import SurfacesConfig
 from pesweep.training.checkpoints import StoppedError
 
 POINTS = 20
 REGION = {"first_bohr": [2, 3], "second_bohr": [2, 3], "angle_degrees": [60, 180], "points": POINTS}
-CONFIG = Surfaces(systems={"mine": {"atoms": "H3", "calculator": "a:b", "regions": [REGION]}})
+CONFIG = SurfacesConfig(systems={"mine": {"atoms": "H3", "calculator": "a:b", "regions": [REGION]}})
 
 
 class StoppedOnce(MorsePotential):

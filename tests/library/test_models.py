@@ -1,6 +1,5 @@
-"""One contract, for every kind of model."""
+"""The contract for every kind of model, and what is particular to each."""
 
-from dataclasses import replace
 from itertools import permutations
 from math import inf
 
@@ -10,21 +9,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import least_squares
-from scipy.spatial.transform import Rotation
 
+from contract import ModelContract
 from molecules import KINDS, NUMBERS, model_of, morse_data, potential_of
-from pesweep.campaign.surfaces.config import SurfaceProtocol
 from pesweep.data.pairs import Pairs
-from pesweep.errors import PesweepError
 from pesweep.models.pip.polynomials import orbits
-from pesweep.potentials.domain import Domain
-from pesweep.potentials.fitted import FittedPotential
-from pesweep.potentials.repulsion import repulsion
+from pesweep.potentials.repulsions import NuclearRepulsion
 from pesweep.training.engine import Problem
 from pesweep.training.jacobian_engine import JacobianEngine
-from pesweep.training.least_squares_engine import DirectEngine, LevenbergEngine
+from pesweep.training.least_squares_engine import DirectEngine
 from pesweep.training.levenberg import Levenberg
-from pesweep.training.residuals import Residuals
+from pesweep.training.protocol import TrainingProtocol
 from pesweep.training.row_sample import RowSample
 from pesweep.training.torch_engine import TorchEngine
 
@@ -34,86 +29,15 @@ def polynomials(numbers, degree, positions):
     return np.prod(np.exp(-Pairs(positions).distances[:, None] / 2) ** powers, -1) @ average
 
 
-@pytest.fixture(params=KINDS, scope="module")
-def model(request):
-    return model_of(request.param)
-
-
-@pytest.mark.parametrize("subtract", ["none", "coulomb", "zbl"])
-def test_forces_are_the_slope_of_the_energy(model, subtract):
-    potential = FittedPotential(
-        (replace(model, mean_ev=0.0),), subtract, Domain.of(morse_data()), 0.9
-    )
-    position, nudges = 0.45 * morse_data().positions[:1], 1e-5 * np.eye(12).reshape(12, 4, 3)
-    ahead, behind = (potential.predict(position + s * nudges, False)[0] for s in (1, -1))
-    forces = potential.predict(position, True)[1].ravel()
-    np.testing.assert_allclose(forces, (behind - ahead) / 2e-5, rtol=1e-6, atol=1e-6)
-
-
-@given(seed=st.integers(0, 2**32 - 1))
-def test_rotation_translation_and_exchange_change_nothing(model, seed):
-    rng, predict, swap = np.random.default_rng(seed), model.predictor(True), [2, 1, 0, 3]
-    positions, turn = rng.normal(0, 2, (5, 4, 3)), Rotation.random(rng=rng).as_matrix()
-    energies, forces = predict(positions)
-    moved_energies, moved_forces = predict(positions[:, swap] @ turn + rng.normal(0, 9, 3))
-    np.testing.assert_allclose(moved_energies, energies, rtol=0, atol=1e-10)
-    np.testing.assert_allclose(moved_forces, forces[:, swap] @ turn, rtol=0, atol=1e-10)
-    assert not np.allclose(predict(positions[:, [0, 3, 2, 1]])[0], energies, rtol=0, atol=1e-7)
-
-
-@pytest.mark.parametrize("positions", [np.zeros((2, 3, 3)), np.full((2, 4, 3), np.nan)])
-def test_bad_positions_are_refused(model, positions):
-    with pytest.raises(PesweepError, match="finite, with the shape"):
-        model.predictor(True)(positions)
-
-
-@pytest.mark.parametrize("rho", [inf, 0.3])
-def test_residuals_give_the_loss_and_their_jacobian_its_differences(model, rho):
-    data, here, emphasis = morse_data(21), model.parameters(), np.linspace(0.1, 1, 21)
-    problem = Residuals(model, data, rho, emphasis)
-    energies, forces = model.predictor(True)(data.positions)
-    losses = (energies - data.energies) ** 2
-    if rho < inf:
-        losses = rho * losses + ((forces - data.forces) ** 2).sum((1, 2)) / 4
-    assert (problem.residuals(here) ** 2).sum() == pytest.approx((emphasis * losses).mean())
-    weights = np.random.default_rng(2).choice([0, 0.5, 2], problem.labels.size)
-    jacobian = np.vstack([block for _, block in problem.jacobian(here, 0 * weights + 1)])
-    rows, blocks = map(np.concatenate, zip(*problem.jacobian(here, weights), strict=True))
-    np.testing.assert_array_equal(rows, np.flatnonzero(weights))
-    np.testing.assert_allclose(blocks, (weights[:, None] * jacobian)[rows], atol=1e-13)
-    np.testing.assert_allclose(problem.pull_back(here, weights), weights @ jacobian, atol=1e-11)
-    for direction in np.random.default_rng(1).normal(0, 1e-5, (5, len(here))):
-        change = (problem.residuals(here + direction) - problem.residuals(here - direction)) / 2
-        np.testing.assert_allclose(jacobian @ direction, change, rtol=1e-5, atol=1e-11)
-
-
-def test_levenberg_marquardt_fits_energies_and_forces(model):
-    engine = LevenbergEngine(Problem(model, morse_data(), 1.0, SurfaceProtocol()))
-    losses = []
-    for step in range(25):
-        residuals = engine.solver.problem.residuals(engine.solver.parameters)
-        losses.append(residuals @ residuals)
-        engine.advance(step, step + 1)
-    assert losses == sorted(losses, reverse=True)
-    assert losses[-1] < losses[0] / 20
-
-
-def test_a_saved_mean_of_models_predicts_as_before(tmp_path):
-    for kind in KINDS:
-        members, positions = [model_of(kind, seed) for seed in range(3)], morse_data().positions
-        potential_of(kind, 3, "zbl").save(tmp_path / "model.npz", {}, {})
-        loaded = FittedPotential.load(tmp_path / "model.npz")
-        each = [member.predictor(False)(positions)[0] for member in members]
-        expected = np.mean(each, 0) + repulsion("zbl", NUMBERS, Pairs(positions).distances)[0]
-        np.testing.assert_allclose(loaded.predict(positions, False)[0], expected, rtol=1e-15)
-        np.testing.assert_allclose(
-            loaded.uncertainty(positions), np.std(each, 0, ddof=1), atol=1e-11
-        )
+class TestEveryKind(ModelContract):
+    @pytest.fixture(params=KINDS, scope="class")
+    def settings(self, request):
+        return KINDS[request.param]
 
 
 @pytest.mark.parametrize("kind", ["schnet", "bernstein"])
 def test_adam_from_the_jacobian_takes_pytorchs_steps(kind):
-    problem = Problem(model_of(kind), morse_data(), 0.3, SurfaceProtocol(precision="float64"))
+    problem = Problem(model_of(kind), morse_data(), 0.3, TrainingProtocol(precision="float64"))
     ours, theirs = JacobianEngine(problem), TorchEngine(problem)
     for engine in (ours, theirs):
         engine.advance(0, 8)
@@ -155,9 +79,9 @@ def test_there_are_as_many_polynomials_as_symmetry_allows(numbers, degree, count
 def test_the_linear_fit_is_numpys_least_squares(ridge):
     model, data = model_of("pip"), morse_data(700)
     data = data.with_targets(energy=data.energies + np.random.default_rng(0).normal(0, 0.01, 700))
-    engine = DirectEngine(Problem(model, data, inf, SurfaceProtocol(), ridge=ridge))
+    engine = DirectEngine(Problem(model, data, inf, TrainingProtocol(), ridge=ridge))
     engine.advance(0, 1)
-    inputs = model.architecture.encode(Pairs(data.positions).distances).values
+    inputs = model.architecture.encode(Pairs(data.positions)).values
     design = model.scale_ev * np.column_stack([inputs, np.ones(700)])
     padded = np.vstack([design, np.sqrt(700 * ridge) * np.eye(design.shape[1])])
     targets = np.pad(data.energies - model.mean_ev, (0, design.shape[1]))
@@ -212,14 +136,19 @@ def test_a_sample_of_rows_is_unbiased_and_misses_no_cluster_that_is_due_one(seed
 def test_the_wall_leaves_the_training_range_alone_and_closes_what_lies_within():
     bare, walled, data = potential_of("pipnn"), potential_of("pipnn", wall=0.95), morse_data()
     np.testing.assert_equal(*(p.predict(data.positions, True) for p in (bare, walled)))
-    squeezed = 0.6 * bare.domain.pair_range()[:1]
-    assert walled.at_distances(squeezed, False)[0] > data.energies.max() + 10
+    share = (Pairs(data.positions).distances / bare.domain.pair_range()[0]).min(1)
+    squeezed = data.positions * (0.6 / share)[:, None, None]
+    assert walled.predict(squeezed, False)[0].min() > data.energies.max() + 10
 
 
 def test_the_repulsions_have_their_known_values():
     from ase.units import Bohr
 
-    distances = np.ones((1, 1))
+    def repulsion(kind, numbers, distance):
+        positions = np.array([[[0, 0, 0], [0, 0, distance]]], float)
+        return NuclearRepulsion(numbers, kind).predict(positions, False)
+
+    distances = 1.0
     assert repulsion("coulomb", (1, 17), distances)[0] == pytest.approx(17 * 27.211386)
     assert repulsion("zbl", (1, 17), 1e-7 * distances)[0] == pytest.approx(
         17 * 27.211386e7, rel=1e-4

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 import torch
 
-from pesweep.campaign.surfaces.config import SurfaceProtocol
 from pesweep.data.dataset import Dataset, named_targets
 from pesweep.files import under
 from pesweep.models.model import Model
-from pesweep.models.schnet.architecture import Architecture
-from pesweep.models.schnet.predictor import Predictor
+from pesweep.models.schnet.architecture import SchNetArchitecture
+from pesweep.models.schnet.predictor import SchNetPredictor
 from pesweep.models.schnet.reference import TorchSchNet
 from pesweep.training.engine import Problem
 from pesweep.training.kernel_engine import KernelEngine
+from pesweep.training.protocol import TrainingProtocol
 from pesweep.training.torch_engine import TorchEngine
 
 # numbers, activation, blocks, width, perhaps the decay of a Bernstein basis, ρ, precision
@@ -37,11 +37,13 @@ CASES = [
 def random_model(numbers, activation="swish", blocks=3, width=8, decay=None):
     """No weight is zero, so that no term of the gradient hides."""
     net, rng = (
-        Architecture(numbers, activation, blocks, width, 12 if decay else 100, 20.0, 5.0, decay),
+        SchNetArchitecture(
+            numbers, activation, blocks, width, 12 if decay else 100, 20.0, 5.0, decay
+        ),
         np.random.default_rng(0),
     )
     weights = {k: x + rng.normal(0, 0.15, x.shape) for k, x in net.initial_weights(rng).items()}
-    return Model("schnet", net, weights, scale_ev=0.7, mean_ev=-3111.0)
+    return Model(net, weights, scale_ev=0.7, mean_ev=-3111.0)
 
 
 def random_frames(numbers, count=64):
@@ -54,7 +56,7 @@ def random_frames(numbers, count=64):
 @pytest.fixture(params=CASES, ids=lambda case: "-".join(map(str, case)))
 def problem(request):
     *shape, rho, precision = request.param
-    protocol = SurfaceProtocol(precision=precision)
+    protocol = TrainingProtocol(precision=precision)
     return Problem(random_model(*shape), random_frames(shape[0]), rho, protocol)
 
 
@@ -65,7 +67,7 @@ def assert_close(ours, theirs, problem):
 
 def test_energies_and_forces_match_schnetpack(problem):
     model, positions = replace(problem.start, mean_ev=0.0), problem.train.positions[:37]
-    energies, forces = Predictor(model, True, problem.protocol.precision)(positions)
+    energies, forces = SchNetPredictor(model, True, problem.protocol.precision)(positions)
     expected = TorchSchNet(model).predict(positions, forces=True)
     assert_close(energies, expected[0], problem)
     assert_close(forces, expected[1], problem)
@@ -143,7 +145,7 @@ def test_the_loss_is_the_papers():
 
 
 def test_weights_start_as_in_the_tensorflow_schnet():
-    net = Architecture(tuple(range(1, 40)), "swish", 3, 64, 100, 20.0, 5.0)
+    net = SchNetArchitecture(tuple(range(1, 40)), "swish", 3, 64, 100, 20.0, 5.0)
     weights = net.initial_weights(np.random.default_rng(0))
     assert weights["embedding"].std() == pytest.approx(64**-0.25, rel=0.05)
     assert abs(weights["radial_weight"]).max() == pytest.approx((6 / 164) ** 0.5, rel=0.01)

@@ -1,8 +1,6 @@
 """The training loop and its checkpoints, on both engines."""
 
 import logging
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -10,50 +8,46 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesweep.campaign.surfaces.config import SurfaceProtocol
-from pesweep.data.pairs import from_distances
 from pesweep.files import read_arrays
-from pesweep.fitting.fit import fit_potential, split
-from pesweep.potentials.repulsion import repulsion
-from pesweep.training.checkpoints import Checkpoints, StoppedError
-from pesweep.training.jacobian_engine import JacobianEngine
-from pesweep.training.kernel_engine import KernelEngine
-from pesweep.training.least_squares_engine import LevenbergEngine
-from pesweep.training.progress import Progress
+from pesweep.fitting.split import split
+from pesweep.potentials.repulsions import NuclearRepulsion
+from pesweep.training.checkpoints import StoppedError
+from pesweep.training.protocol import TrainingProtocol
 from pesweep.training.schedule import Schedule
-from pesweep.training.torch_engine import TorchEngine
-from small_fits import FIT, LEAST_SQUARES, NETWORK, config, parts, springs, train
+from small_fits import (
+    KERNEL,
+    LEAST_SQUARES,
+    NETWORK,
+    TORCH,
+    assert_same,
+    spec_of,
+    springs,
+    train,
+    validation_set,
+)
 
 NO_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-
-
-def on_a_gpu(problem):
-    return TorchEngine(replace(problem, device="cuda"))
-
-
 ENGINES = [
-    (KernelEngine, FIT),
-    (TorchEngine, FIT),
-    pytest.param(on_a_gpu, FIT, marks=NO_GPU),
-    (JacobianEngine, NETWORK),
-    (LevenbergEngine, LEAST_SQUARES),
+    pytest.param(KERNEL, id="kernel"),
+    pytest.param(TORCH, id="torch"),
+    pytest.param(TORCH | {"device": "cuda"}, marks=NO_GPU, id="gpu"),
+    pytest.param(NETWORK, id="jacobian"),
+    pytest.param(LEAST_SQUARES, id="levenberg"),
 ]
 
 
-def assert_same(first, second):
-    np.testing.assert_equal([*map(vars, first[1])], [*map(vars, second[1])])
-
-
-@pytest.mark.parametrize(("engine", "fit"), ENGINES)
-def test_a_stopped_fit_resumes_to_the_same_bits(tmp_path, engine, fit, caplog):
-    fit = replace(fit, members=2)
+@pytest.mark.parametrize("settings", ENGINES)
+def test_a_stopped_fit_resumes_to_the_same_bits(tmp_path, settings, caplog):
+    settings = settings | {"members": 2, "weight_average": 0.9}
     caplog.set_level(logging.INFO)
-    for stop in (20, 60, 100):
-        with pytest.raises(StoppedError, match=f"SIGTERM at step {stop}"):
-            train(tmp_path, engine, fit, stop=stop, weight_average=0.9)
-    resumed = train(tmp_path, engine, fit, weight_average=0.9)
-    assert "resuming from" in caplog.text and "000100.npz" in caplog.text
-    assert_same(resumed, train(tmp_path / "whole", engine, fit, weight_average=0.9))
+    for member, step in [(0, 20), (0, 60), (1, 40)]:
+        with pytest.raises(StoppedError, match=f"SIGTERM at step {step}"):
+            train(tmp_path, settings, stop=(member, step))
+    resumed = train(
+        tmp_path, settings, stop=(0, 30)
+    )  # which it has passed, and must not meet again
+    assert "resuming from" in caplog.text and "a_1-000000000040.npz" in caplog.text
+    assert_same(resumed, train(tmp_path / "whole", settings))
 
 
 def test_a_damaged_checkpoint_is_reported_and_the_one_before_is_used(tmp_path, caplog):
@@ -70,24 +64,23 @@ def test_a_damaged_checkpoint_is_reported_and_the_one_before_is_used(tmp_path, c
 
 def test_a_checkpoint_of_other_settings_opens_but_is_not_resumed(tmp_path):
     train(tmp_path, seconds=0, key="other", rate=0.01)
-    foreign = max(tmp_path.iterdir())
+    foreign = min(tmp_path.iterdir())
     foreign = foreign.rename(tmp_path / "a-000000000050.npz")  # not even under our name
     assert_same(train(tmp_path), train(tmp_path / "clean"))
     assert read_arrays(foreign)[0]["histories"][0]["step"] == 50
 
 
 def test_the_half_budget_weights_are_those_of_a_fit_half_as_long(tmp_path):
-    np.testing.assert_equal(
-        train(tmp_path, steps=90)[1][0].half, train(tmp_path, steps=45)[1][0].best
-    )
+    whole, half = (train(tmp_path / str(n), iterations=n).histories[0] for n in (90, 45))
+    np.testing.assert_equal(whole.half, half.best)
 
 
 def test_the_weights_of_lowest_validation_loss_are_kept(tmp_path):
-    potential, (history,) = train(tmp_path, steps=3000, rate=0.02)
+    result = train(tmp_path, iterations=3000, rate=0.02)
+    (history,), data = result.histories, validation_set()
     steps, losses, *_ = np.transpose(history.curve)
     assert history.best_step == steps[losses.argmin()] < 3000
-    data = springs()[split(config(3000), FIT, springs()).validation]
-    energies, forces = potential.predict(data.positions, True)
+    energies, forces = result.potential.predict(data.positions, True)
     loss = np.mean(
         0.1 * (energies - data.energies) ** 2 + ((forces - data.forces) ** 2).sum((1, 2)) / 3
     )
@@ -104,7 +97,7 @@ def test_the_log_gives_step_rate_error_and_time_left(tmp_path, caplog):
 
 @given(frames=st.integers(2, 200), batch=st.integers(1, 70), cut=st.integers(1, 199))
 def test_batches_cover_every_frame_each_epoch_however_they_are_drawn(frames, batch, cut):
-    schedule = Schedule(frames, SurfaceProtocol(batch=batch), [3])
+    schedule = Schedule(frames, TrainingProtocol(batch=batch), [3])
     whole = schedule.batches(0, 200)
     np.testing.assert_equal(
         np.vstack([schedule.batches(0, cut), schedule.batches(cut, 200)]), whole
@@ -114,27 +107,24 @@ def test_batches_cover_every_frame_each_epoch_however_they_are_drawn(frames, bat
 
 
 def test_the_rate_decays_as_published():
-    schedule = Schedule(10, SurfaceProtocol(), [0])
+    schedule = Schedule(10, TrainingProtocol(), [0])
     assert schedule.rates(0, 1) == 1e-3
     assert schedule.rates(250_000, 250_001) == pytest.approx(1e-3 * 0.96**2.5)
 
 
 def test_members_start_apart_and_the_first_is_the_lone_fit(tmp_path):
-    (lone,), (first, second) = (train(tmp_path, fit=replace(FIT, members=n))[1] for n in (1, 2))
+    (lone,), (first, second) = (train(tmp_path / str(n), members=n).histories for n in (1, 2))
     np.testing.assert_equal(first.best, lone.best)
     assert second.best_loss != first.best_loss
 
 
 def test_a_subtracted_repulsion_is_put_back(tmp_path):
-    data, fit = springs(), replace(NETWORK, optimizer="lm", subtract="coulomb")
-    energies, forces = from_distances(
-        partial(repulsion, "coulomb", (1, 1, 1)), 3, data.positions, True
-    )
-    walled = data.with_targets(energy=data.energies + energies, forces=data.forces + forces)
-    arguments = LevenbergEngine, Checkpoints(tmp_path, "a", 1e9), Progress("test")
-    with_wall, _ = fit_potential(config(5), fit, parts(walled), *arguments)
-    without, _ = fit_potential(config(5), replace(fit, subtract="none"), parts(data), *arguments)
-    found, smooth = (potential.predict(data.positions, True) for potential in (with_wall, without))
+    data, settings = springs(), NETWORK | {"optimizer": "lm", "iterations": 5}
+    energies, forces = NuclearRepulsion((1, 1, 1), "coulomb").predict(data.positions, True)
+    repelled = data.with_targets(energy=data.energies + energies, forces=data.forces + forces)
+    restored = train(tmp_path / "a", settings, repelled, subtract="coulomb")
+    found = restored.potential.predict(data.positions, True)
+    smooth = train(tmp_path / "b", settings).potential.predict(data.positions, True)
     np.testing.assert_allclose(found[0], smooth[0] + energies, rtol=0, atol=1e-7)
     np.testing.assert_allclose(found[1], smooth[1] + forces, rtol=0, atol=1e-7)
 
@@ -142,13 +132,13 @@ def test_a_subtracted_repulsion_is_put_back(tmp_path):
 def test_emphasis_favours_low_energies(tmp_path):
     data, errors = springs(), []
     low = data.energies < np.quantile(data.energies, 0.2)
+    settings = NETWORK | {"optimizer": "lm", "layers": "2", "rho": np.inf}
     for emphasis in (None, 0.01):
-        fit = replace(NETWORK, optimizer="lm", layers="2", rho=np.inf, emphasis_ev=emphasis)
-        potential, _ = train(tmp_path, LevenbergEngine, fit)
+        potential = train(tmp_path / str(emphasis), settings, emphasis_ev=emphasis).potential
         errors.append(abs(potential.predict(data.positions, False)[0] - data.energies)[low].mean())
     assert errors[1] < 0.7 * errors[0]
 
 
 def test_a_smaller_training_set_keeps_the_held_out_points():
-    whole, part = (split(config(2), replace(FIT, train_size=n), springs()) for n in (None, 50))
+    whole, part = (split(springs(), spec_of(train_size=n)).frames for n in (None, 50))
     np.testing.assert_equal(part, (whole.train[:50], whole.validation, whole.test))

@@ -57,7 +57,7 @@ def test_both_studies_with_conda_on_a_scratch_path_with_spaces_and_accents(tmp_p
         partition(15_782, 12_000, 2400, 0, 0).test
     ]
     energies, forces = TorchSchNet(
-        *FittedPotential.load(space.folder / row["path"]).members
+        *FittedPotential.load(space.folder / row["path"]).ensemble.members
     ).predict(test.positions, True)
     errors = 1000 * (energies - test.energies)
     assert len(fits) == 9

@@ -9,10 +9,9 @@ from ase import Atoms
 from ase.calculators.morse import MorsePotential
 
 from molecules import BOHR, extended_xyz, water
-from pesweep.campaign.surfaces.own_data import completed
-from pesweep.campaign.surfaces.plan import TABLES
 from pesweep.data.dataset import Dataset
-from pesweep.pipeline.config import parse_config
+from pesweep.pipeline.config import completed, parse_config
+from pesweep.studies.schnet.plan import PaperPlan
 
 NETWORK = {"model": "pipnn", "optimizer": "lm", "layers": 6, "iterations": 5}
 FLAKY = """
@@ -38,7 +37,7 @@ def test_a_file_gets_every_axis_table_and_figure(space):
     space.run()
     assert space.has_nothing_to_do()
 
-    tables = {n: (space.results / f"surfaces/tables/{n}.csv").read_text() for n in TABLES}
+    tables = {n: (space.results / f"surfaces/tables/{n}.csv").read_text() for n in PaperPlan.tables}
     empty = {name for name, text in tables.items() if "\nNA," not in text}
     assert empty - {"stationary_points"} == {"findings", "published", "asymptotes"}
     assert "20 frame(s) repeat an earlier one" in (space.results / "report.html").read_text()
@@ -53,10 +52,10 @@ def test_a_file_gets_every_axis_table_and_figure(space):
 
 def test_without_axes_a_file_gets_the_accurate_recipe(space):
     (space.folder / "a.xyz").write_text(extended_xyz(water(), forces=""))
-    space.config_file.write_text("{h2plus: null, surfaces: {systems: {mine: {file: a.xyz}}}}")
+    space.config_file.write_text("surfaces: {systems: {mine: {file: a.xyz}}}")
     planned = space.run("--dry-run")
     assert "mine/fits/model=pipnn/optimizer=lm/" in planned and "rho=inf/partition=4" in planned
-    assert "rescore_fits" not in planned
+    assert "rescore_fits" not in planned and "h2plus" not in planned
 
 
 @pytest.mark.parametrize(

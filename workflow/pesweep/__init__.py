@@ -3,8 +3,19 @@
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
-__all__ = ["PesweepError", "check", "export", "fit", "init", "inspect", "load", "predict"]
+from pesweep.version import __version__
+
+__all__ = [
+    "PesweepError",
+    "__version__",
+    "check",
+    "export",
+    "fit",
+    "init",
+    "inspect",
+    "load",
+    "predict",
+]
 
 if TYPE_CHECKING:
     from pesweep.commands.check import check

@@ -59,7 +59,7 @@ def atomic(path: Path, durable: bool = True) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str, durable: bool = True) -> None:
-    """Write UTF-8, whole or not at all. If `durable`, it is on the disk before it takes its name."""
+    """Write UTF-8, whole or not at all. If `durable`, it is synced before it takes its name."""
     with atomic(path, durable) as temporary:
         temporary.write_text(text, encoding="utf-8")
 

@@ -87,7 +87,7 @@ class Claim:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Write the outputs within this block. It looks again first, as the work may have been long."""
+        """Write the outputs within this block. It looks again first, since time has passed."""
         self.check()
         yield
         for output in self.outputs:

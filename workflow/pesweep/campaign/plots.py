@@ -44,20 +44,20 @@ mpl.rcParams.update(
 
 
 def panels(
-    count: int, most_columns: int = 3, size: tuple[float, float] = (3.4, 2.9), **sharing: Any
+    count: int, max_columns: int = 3, size: tuple[float, float] = (3.4, 2.9), **sharing: Any
 ) -> tuple[Figure, list[Axes]]:
     """A figure with a grid of panels.
 
     Args:
         count: How many panels there are.
-        most_columns: The maximum number of panels in a row.
+        max_columns: The maximum number of panels in a row.
         size: One panel's width and height, in inches.
         **sharing: Matplotlib's `sharex` and `sharey`.
 
     Returns:
         The figure, and its `count` axes in reading order.
     """
-    rows = ceil(count / most_columns)
+    rows = ceil(count / max_columns)
     columns = ceil(count / rows)
     width, height = size
     figure = Figure((width * columns, height * rows + 0.3), layout="constrained")

@@ -115,7 +115,8 @@ def status_lines(
     yield f"{folder.name} ({folder})"
     for name, group in groups.items():
         counts = Counter(entry.state for entry in group)
-        yield f"  {name}: {counts['done']} done, {counts['failed']} failed, {counts['missing']} missing"
+        states = (f"{counts[state]} {state}" for state in ("done", "failed", "missing"))
+        yield f"  {name}: {', '.join(states)}"
     entries = list(dict.fromkeys(entry for group in groups.values() for entry in group))
     for entry in entries:
         if entry.state == "failed":

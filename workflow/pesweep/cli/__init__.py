@@ -69,7 +69,9 @@ def _run(command: str, options: dict[str, Any]) -> bool:
     else:
         print(result)
         if command == "check":
-            print(f"Geometries to compute and add to the data: {options['out'] / 'doubtful.extxyz'}")
+            print(
+                f"Geometries to compute and add to the data: {options['out'] / 'doubtful.extxyz'}"
+            )
     return getattr(result, "passed", True)
 
 

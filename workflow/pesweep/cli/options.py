@@ -11,8 +11,8 @@ from pathlib import Path
 from textwrap import fill
 from typing import Any
 
-from pesweep import __version__
 from pesweep.cli.reading import FORMATS, add_geometry_options, add_reading_options, whole_numbers
+from pesweep.version import __version__
 
 
 def _setting(text: str) -> tuple[str, str]:
@@ -105,7 +105,12 @@ def _add_data_commands(commands: Any) -> None:
         help="start from this model, and keep its test set; give the old frames and the new",
     )
     add("--refit", action="store_true", help="after scoring, train on the held-out frames too")
-    add("--members", type=int, metavar="N", help="fits to average (default: 2, or more if they stall)")
+    add(
+        "--members",
+        type=int,
+        metavar="N",
+        help="fits to average (default: 2, or more if they stall)",
+    )
     add("--cores", type=int, metavar="N", help="for speed alone (default: all)")
     add("--seed", type=int, metavar="N", help="of the partition and starting weights (default: 0)")
     _add_force(command)

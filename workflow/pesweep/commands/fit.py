@@ -100,7 +100,8 @@ def fit(
     with claim(outputs.all(), force, [*read.paths, *paths_of(test)]) as claimed:
         if verbose:
             print(report, flush=True)
-        key = fit_fingerprint(spec, len(data.numbers), data.digest(), earlier and earlier.sha256)
+        start_hash = earlier.sha256 if earlier else None
+        key = fit_fingerprint(spec, len(data.numbers), data.digest(), start_hash)
         checkpoints = Checkpoints(outputs.checkpoints, key, CHECKPOINT_SECONDS)
         progress = Progress("training" if verbose else "")
         result = fitting.fit(data, spec, checkpoints, start=earlier, cores=cores, progress=progress)

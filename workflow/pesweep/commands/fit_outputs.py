@@ -22,7 +22,7 @@ FACTS = "atoms", "frames", "forces", "lowest_energy_ev", "energy_span_ev", "shor
 
 @dataclass(frozen=True)
 class FitOutputs:
-    """The `model` file of a fit to `data` that had this `audit` and `start`, and what is beside it."""
+    """The `model` file of a fit to `data`, with this `audit` and `start`, and its plots."""
 
     model: Path
     data: Dataset

@@ -8,13 +8,13 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from numpy.typing import ArrayLike
 
-from pesweep import __version__
 from pesweep.data.elements import formula, symbols
 from pesweep.data.pairs import pair_atoms
 from pesweep.errors import PesweepError
 from pesweep.potentials.fitted import FittedPotential
 from pesweep.potentials.potential import Term
 from pesweep.units import ANGSTROM_PER_BOHR, EV_PER_HARTREE
+from pesweep.version import __version__
 
 FILES = {
     "pes.c": "{}.c",

@@ -1,5 +1,6 @@
 """A single SchNet fit as SchNetPack's own kind of model, in eV and Å."""
 
+from math import comb
 from pathlib import Path
 
 import numpy as np
@@ -8,14 +9,13 @@ import torch
 from schnetpack import properties
 from torch import Tensor, nn
 
+from pesweep.data.dataset import Floats
 from pesweep.data.pairs import pair_atoms
 from pesweep.files import atomic
+from pesweep.models.schnet.architecture import architecture_of
 from pesweep.models.schnet.reference import TorchSchNet
 from pesweep.potentials.fitted import FittedPotential
 from pesweep.potentials.repulsions import NuclearRepulsion, Wall
-from pesweep.data.dataset import Floats
-from math import comb
-from pesweep.models.schnet.architecture import architecture_of
 from pesweep.units import ANGSTROM_PER_BOHR
 
 FAR = 1e12  # a cosine cutoff this far away is 1 everywhere, to the last bit
@@ -33,7 +33,7 @@ def _by_elements(numbers: tuple[int, ...], by_pair: Floats) -> Tensor:
 
 
 class Repulsions(nn.Module):
-    """A nuclear repulsion or a wall, by the elements of each pair. Exported files name this class."""
+    """A nuclear repulsion or a wall, by the elements of each pair. Exports name this class."""
 
     def __init__(self, term: NuclearRepulsion | Wall) -> None:
         super().__init__()

@@ -43,7 +43,9 @@ def check_continues(read: Labelled, start: Start) -> None:
     """Raise unless the frames have the model's atoms, charge, spin and energy zero."""
     data, earlier = read.data, start.potential
     if data.numbers != earlier.numbers:
-        raise PesweepError(f"{read.path}: {start.path} has other atoms, or has them in another order")
+        raise PesweepError(
+            f"{read.path}: {start.path} has other atoms, or has them in another order"
+        )
     if data.state.contradicts(earlier.state):
         raise PesweepError(f"{read.path} has {data.state}, but {start.path} has {earlier.state}")
 

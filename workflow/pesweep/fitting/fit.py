@@ -28,8 +28,8 @@ from pesweep.training.checkpoints import Checkpoints
 from pesweep.training.engine import Problem
 from pesweep.training.history import History
 from pesweep.training.progress import Progress
-from pesweep.training.work import max_frames
 from pesweep.training.validation import Validation
+from pesweep.training.work import max_frames
 
 WEIGHTS, BATCHES = 1, 2  # the uses of random numbers
 
@@ -96,7 +96,9 @@ def untrained(spec: FitSpec, training: Dataset) -> Model:
     architecture = spec.model.architecture_type().create(spec.model, training)
     energies = training.energies[training.bulk()]
     scale_ev = architecture.output_scale(float(energies.std()))
-    return Model(architecture, _first_weights(architecture, spec, 0), scale_ev, float(energies.mean()))
+    return Model(
+        architecture, _first_weights(architecture, spec, 0), scale_ev, float(energies.mean())
+    )
 
 
 def _check(data: Dataset, spec: FitSpec, start: Start | None) -> None:

@@ -76,7 +76,9 @@ def _read_test_set(
     notes = []
     if read.dropped.get("failed_calculation"):
         places = ", ".join(read.place(frame) for frame in read.failed[:20])
-        notes.append(f"The test set's {len(read.failed):,} failed calculation(s) are left out: {places}.")
+        notes.append(
+            f"The test set's {len(read.failed):,} failed calculation(s) are left out: {places}."
+        )
     if reading.ceiling_ev is not None:
         low = test.energies <= data.energies.min() + reading.ceiling_ev
         if not low.any():

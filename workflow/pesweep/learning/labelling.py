@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pkgutil import resolve_name
 from subprocess import CalledProcessError
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from ase import Atoms
@@ -15,8 +15,8 @@ from pesweep.data.dataset import Dataset, ElectronicState, concatenate, named_ta
 from pesweep.data.geometry import cartesian
 from pesweep.errors import PesweepError
 from pesweep.learning.sampling import draw, thinned, too_close
-from pesweep.units import ANGSTROM_PER_BOHR
 from pesweep.learning.settings import Sampling
+from pesweep.units import ANGSTROM_PER_BOHR
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,6 @@
 """Sobol points in bonds and angles, and the filters that thin them."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray

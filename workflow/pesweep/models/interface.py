@@ -138,7 +138,7 @@ class Predictor(ABC):
 
     @abstractmethod
     def evaluate(self, inputs: Floats) -> Prediction:
-        """Energies (frames,), and with `forces` their derivatives by the inputs (frames, inputs)."""
+        """Energies (frames,), and with `forces` their derivatives by the `inputs`."""
 
     @abstractmethod
     def jacobian(self, inputs: Floats, cotangents: Floats, tangents: Floats | None) -> Floats:

@@ -40,5 +40,7 @@ class Model:
         shapes = self.architecture.shapes()
         ends = np.cumsum([prod(shape) for shape in shapes.values()])
         parts = np.split(parameters.copy(), ends[:-1])
-        weights = {name: x.reshape(shapes[name]) for name, x in zip(shapes, parts, strict=True)}
+        weights: Weights = {
+            name: x.reshape(shapes[name]) for name, x in zip(shapes, parts, strict=True)
+        }
         return replace(self, weights=weights)

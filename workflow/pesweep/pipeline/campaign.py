@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from pesweep.campaign.tasks import Task
-from pesweep.studies.schnet.plan import PaperPlan
 from pesweep.errors import PesweepError
 from pesweep.files import DamagedFileError, json_text, read_json, write_text
 from pesweep.pipeline.config import Config, parse_config, read_config
 from pesweep.studies.h2plus.plan import H2PlusPlan
+from pesweep.studies.schnet.plan import PaperPlan
 
 RESULTS = Path("results")
 DERIVED = (

@@ -3,12 +3,12 @@
 import platform
 from importlib.metadata import version
 
-from pesweep import __version__
 from pesweep.campaign.report import render
 from pesweep.files import read_json
 from pesweep.pipeline.campaign import Campaign
 from pesweep.studies.h2plus import report as h2plus
 from pesweep.studies.schnet import report as surfaces
+from pesweep.version import __version__
 
 LIBRARIES = "numba", "numpy", "scipy", "pandas", "matplotlib"
 

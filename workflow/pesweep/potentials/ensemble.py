@@ -57,8 +57,8 @@ class Ensemble(Term):
         if forces:
             outputs["forces"] = encoding.forces(sum(derivatives[1:], derivatives[0]) / count)
         if "variance" in wanted and count > 1:
-            deviations = np.array(energies) - mean
-            outputs["variance"] = np.vecdot(deviations, deviations, axis=0) / (count - 1)
+            deviations = np.array(energies).T - mean[:, None]
+            outputs["variance"] = np.vecdot(deviations, deviations) / (count - 1)
         return outputs
 
     @override

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
 from typing_extensions import override
+
 from pesweep.kernels.compiler import entry_point
 from pesweep.kernels.layout import array, record
 from pesweep.kernels.memory import View

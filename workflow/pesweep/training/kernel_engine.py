@@ -4,16 +4,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
 from typing_extensions import override
+
 from pesweep.files import prefixed, under
 from pesweep.kernels.compiler import entry_point
 from pesweep.kernels.memory import View
 from pesweep.models.model import Weights
 from pesweep.models.schnet import storage
+from pesweep.models.schnet.architecture import architecture_of
 from pesweep.models.schnet.kernel import add_gradient
 from pesweep.models.schnet.predictor import SchNetPredictor
-from pesweep.models.schnet.architecture import architecture_of
 from pesweep.training.adam import COUNTERS, PARTS, adam_update, keep_weights, new_optimizer
 from pesweep.training.engine import AdamEngine, Problem
 

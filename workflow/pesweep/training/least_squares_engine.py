@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lstsq
 from scipy.linalg.lapack import dtpqrt
-
 from typing_extensions import override
+
 from pesweep.errors import PesweepError
 from pesweep.training.engine import ParameterEngine, Problem
 from pesweep.training.levenberg import Levenberg

@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 from numpy.typing import NDArray
-
 from typing_extensions import override
+
 from pesweep.errors import PesweepError
 from pesweep.files import prefixed, under
 from pesweep.models.model import Weights

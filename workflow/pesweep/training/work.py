@@ -62,5 +62,5 @@ class Work:
         )
 
     def iterations_within(self, flops: float) -> int:
-        """How many iterations `flops` pay for. It is two at least, so that there is a first half."""
+        """How many iterations `flops` pay for. It is at least two, to have a first half."""
         return int(max(2, flops / self.flops))

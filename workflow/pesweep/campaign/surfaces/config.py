@@ -105,5 +105,7 @@ class Surfaces(Axes):
 def _check_sizes(name: str, system: System, spec: FitSpec) -> None:
     train = points_of(system.train or system.max_points(), system.max_points())
     if spec.train_size and spec.train_size > train:
-        raise ValueError(f"train_size: {name} has {train:,} training points, not {spec.train_size:,}")
+        raise ValueError(
+            f"train_size: {name} has {train:,} training points, not {spec.train_size:,}"
+        )
     spec.model.check_molecule(name, len(system.numbers))

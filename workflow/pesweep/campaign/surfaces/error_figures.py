@@ -69,7 +69,7 @@ class ChosenFigures:
         """The test RMSE in equal windows of energy."""
         groups = windows(read_scores(self.plan, "energy_errors")).groupby("system", sort=False)
         roles = list(dict.fromkeys(role for chosen in self.chosen.values() for role in chosen))
-        figure, all_axes = panels(len(groups), most_columns=2)
+        figure, all_axes = panels(len(groups), max_columns=2)
         scale, label = self.unit.per_mev, self.unit.label
         for axes, (system, by_fit) in zip(all_axes, groups, strict=True):
             for role, rows in by_fit.groupby("fit", sort=False):
@@ -92,7 +92,7 @@ class ChosenFigures:
     def contours(self) -> Plot:
         """Each triatomic's fit over two bonds, beside its reference if it has one."""
         groups = read_scores(self.plan, "contour").groupby(["system", "fit"], sort=False)
-        figure, all_axes = panels(len(groups), most_columns=2, size=(4.0, 4.1))
+        figure, all_axes = panels(len(groups), max_columns=2, size=(4.0, 4.1))
         scale = 1000 * self.unit.per_mev
         for axes, ((name, role), rows) in zip(all_axes, groups, strict=True):
             styles = {"reference": (BLUE, "-", 1.4), "fit": (VERMILION, "--", 1.0)}

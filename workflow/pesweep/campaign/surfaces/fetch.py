@@ -3,13 +3,12 @@
 import shutil
 from http.client import HTTPException
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.request import urlopen
 
+from pesweep.campaign.surfaces.systems import Archive
 from pesweep.errors import PesweepError
 from pesweep.files import atomic
 from pesweep.fingerprint import file_sha256
-from pesweep.campaign.surfaces.systems import Archive
 
 TIMEOUT_SECONDS = 60
 

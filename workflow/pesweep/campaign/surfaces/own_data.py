@@ -17,7 +17,7 @@ CACHE = Path(".snakemake/files")
 
 
 def completed_settings(surfaces: Surfaces) -> dict[str, Any]:
-    """The settings with each file's atoms, forces and size; and the recipe, where no axis is set."""
+    """The settings with each file's atoms, forces and size; and the recipe, if no axis is set."""
     settings = surfaces.model_dump()
     for name, system in surfaces.systems.by_name().items():
         if not isinstance(system, Own):

@@ -23,7 +23,7 @@ def chosen_sentences(plan: SurfacesPlan, published_mev: Mapping[str, float]) -> 
     sentences = []
     if failed := sum(row["failed"] == "True" for row in fits):
         sentences.append(
-            f"{failed:,} of the {len(fits):,} fits FAILED; the column why_failed of fits.csv says why."
+            f"{failed:,} of the {len(fits):,} fits FAILED; see why_failed in fits.csv."
         )
     for (system, method), rows in groups.items():
         row = min(rows, key=lambda fit: float(fit["validation_rmse_mev"]))

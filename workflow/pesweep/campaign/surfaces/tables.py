@@ -1,7 +1,5 @@
 """A grid's tables, from each system's scores."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -13,10 +11,9 @@ from pesweep.campaign.surfaces.display import UNITS
 from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.campaign.table import Table, read_csv
 from pesweep.data.dataset import Dataset
-from pesweep.files import RESOURCES, read_record
+from pesweep.files import read_record
 from pesweep.fitting.split import split
 from pesweep.fitting.start import Start
-from pesweep.studies.schnet.findings import findings
 
 WINDOWS = 6
 OVER_PARTITIONS = (
@@ -27,11 +24,10 @@ OVER_PARTITIONS = (
 
 
 # Without these, an axis that some fits lack would be read as floats, and layers "20" as a number.
-AXIS_TYPES = {"train_size": "Int64", "members": "Int64"} | {
-    name: {int: "Int64", str: "str"}[field.annotation]
-    for name, field in MODEL_AXES.items()
-    if field.annotation in (int, str)
-}
+WHOLE_AXES = [name for name, field in MODEL_AXES.items() if field.annotation is int]
+TEXT_AXES = [name for name, field in MODEL_AXES.items() if field.annotation is str]
+AXIS_TYPES = dict.fromkeys([*WHOLE_AXES, "train_size", "members"], "Int64")
+AXIS_TYPES |= dict.fromkeys(TEXT_AXES, "str")
 
 
 def read_scores(plan: SurfacesPlan, table: str) -> pd.DataFrame:
@@ -88,13 +84,14 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
         ),
         "asymptotes": table(
             "Asymptotes",
-            "How each chosen fit's energy varies as two rigid fragments are turned and drawn apart, from "
-            "the widest gap in its data.",
+            "How each chosen fit's energy varies as two rigid fragments are turned and drawn "
+            "apart, from the widest gap in its data.",
             checks["asymptotes"],
         ),
         "stationary_points": table(
             "Minima and saddle points",
-            "Those of each chosen fit that were reached from training frames, with harmonic frequencies.",
+            "Those of each chosen fit that were reached from training frames, with harmonic "
+            "frequencies.",
             checks["stationary_points"],
         ),
         "windows": table(

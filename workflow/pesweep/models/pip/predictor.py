@@ -1,11 +1,11 @@
 """The tanh layers of a PIP model, forward and backward. Their matrices suit BLAS."""
 
 import numpy as np
+from typing_extensions import override
 
 from pesweep.data.dataset import Floats
 from pesweep.data.pairs import Prediction
 from pesweep.models.interface import Predictor
-from typing_extensions import override
 from pesweep.models.model import Model
 
 # For each layer, what its weights multiply and the derivative by its output. Each has an entry for
@@ -48,7 +48,9 @@ class PipPredictor(Predictor):
     def _factors(self, inputs: Floats, cotangents: Floats, tangents: Floats | None) -> Factors:
         layers = self._forward(inputs)
         if tangents is None:
-            return [([x], [d]) for x, d in zip(layers, self._backward(layers, cotangents), strict=True)]
+            return [
+                ([x], [d]) for x, d in zip(layers, self._backward(layers, cotangents), strict=True)
+            ]
         d_outputs = self._backward(layers, np.ones(len(inputs)))
         slopes = [tangents]  # of each layer's input, along the tangents
         unsquashed = []  # the same before its tanh

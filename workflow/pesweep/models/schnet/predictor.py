@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
+from typing_extensions import override
 
 from pesweep.data.dataset import Floats
 from pesweep.data.pairs import Prediction
 from pesweep.kernels.memory import Memory
 from pesweep.models.interface import Predictor
-from pesweep.models.schnet.architecture import architecture_of
-from typing_extensions import override
 from pesweep.models.model import Model
 from pesweep.models.schnet import kernel, storage
+from pesweep.models.schnet.architecture import architecture_of
 
 
 class SchNetPredictor(Predictor):

@@ -15,7 +15,7 @@ from schnetpack import properties
 from torch import Tensor, nn
 
 from pesweep.models.model import Model, Weights
-from pesweep.models.schnet.architecture import Architecture
+from pesweep.models.schnet.architecture import SchNetArchitecture, architecture_of
 
 ACTIVATIONS = {
     "shifted_softplus": spk.nn.shifted_softplus,
@@ -35,7 +35,7 @@ class NoEnvelope(nn.Module):
         return torch.ones_like(distances)
 
 
-def gaussians(net: Architecture) -> nn.Module:
+def gaussians(net: SchNetArchitecture) -> nn.Module:
     """The radial basis exp(-γ (d - μ_k)²), with centres μ_k from 0 to `net.reach_bohr`."""
     basis = spk.nn.GaussianRBF(net.basis_size, net.reach_bohr)
     basis.offsets = torch.linspace(0, net.reach_bohr, net.basis_size, dtype=torch.float64)
@@ -65,7 +65,7 @@ class TorchSchNet(nn.Module):
 
     def __init__(self, model: Model, dtype: torch.dtype = torch.float64) -> None:
         super().__init__()
-        net = model.architecture
+        net = architecture_of(model)
         activation = ACTIVATIONS[net.activation]
         self.model = model
         self.distances = spk.atomistic.PairwiseDistances()
@@ -114,13 +114,13 @@ class TorchSchNet(nn.Module):
         named = self.named(part)
         return {
             name: torch.stack(named[name]).cpu().numpy().reshape(shape)
-            for name, shape in self.model.architecture.shapes().items()
+            for name, shape in architecture_of(self.model).shapes().items()
         }
 
     def _topology(self, frames: int, device: torch.device) -> dict[str, Tensor]:
         """Every ordered pair of each frame, in SchNetPack's flat batch format."""
         if frames not in self._indices:
-            net = self.model.architecture
+            net = architecture_of(self.model)
             atoms = len(net.numbers)
             i, j = np.nonzero(~np.eye(atoms, dtype=bool))
             first = atoms * np.arange(frames)[:, None]

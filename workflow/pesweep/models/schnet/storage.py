@@ -12,20 +12,20 @@ from pesweep.kernels.layout import array, halves, lane_count, lanes, record, row
 from pesweep.kernels.memory import Memory
 from pesweep.kernels.tiles import tileable
 from pesweep.models.model import Weights
-from pesweep.models.schnet.architecture import BLOCK_LAYERS, Architecture
+from pesweep.models.schnet.architecture import BLOCK_LAYERS, SchNetArchitecture
 
 
-def _widths(net: Architecture) -> tuple[int, int]:
+def _widths(net: SchNetArchitecture) -> tuple[int, int]:
     """Of the blocks and the head, as stored. Spare features have no weights, and stay at zero."""
     return tileable(net.width), tileable(net.width // 2)
 
 
-def _chunks(net: Architecture, real: np.dtype) -> int:
+def _chunks(net: SchNetArchitecture, real: np.dtype) -> int:
     """The radial layers of all blocks lie side by side in the lanes of this many vectors."""
     return ceil(net.blocks * tileable(net.width) / lane_count(real))
 
 
-def window(net: Architecture, real: np.dtype) -> int:
+def window(net: SchNetArchitecture, real: np.dtype) -> int:
     """How many Gaussians around a distance count. Each of the rest is below rounding."""
     if net.decay_bohr:
         return net.basis_size
@@ -34,7 +34,7 @@ def window(net: Architecture, real: np.dtype) -> int:
     return min(net.basis_size, 2 * on_each_side)
 
 
-def weights_layout(net: Architecture, real: np.dtype) -> np.dtype:
+def weights_layout(net: SchNetArchitecture, real: np.dtype) -> np.dtype:
     """The layout of the weights as the kernels read them, and of a gradient by them."""
 
     def dense(inputs: int, outputs: int) -> np.dtype:
@@ -55,7 +55,7 @@ def weights_layout(net: Architecture, real: np.dtype) -> np.dtype:
     )
 
 
-def views_of(net: Architecture, stored: Any) -> Weights:
+def views_of(net: SchNetArchitecture, stored: Any) -> Weights:
     """The named weights, as writable views of `stored`: one or more records in `weights_layout`.
 
     Each has its shape in `net.shapes()`, after the axis of the records if there is one.
@@ -79,19 +79,19 @@ def views_of(net: Architecture, stored: Any) -> Weights:
     return views
 
 
-def read_weights(net: Architecture, stored: Any) -> Weights:
+def read_weights(net: SchNetArchitecture, stored: Any) -> Weights:
     """A copy of the named weights in `stored`, a record in `weights_layout`."""
     return {name: view.copy() for name, view in views_of(net, stored).items()}
 
 
-def write_weights(net: Architecture, stored: Any, weights: Weights) -> None:
+def write_weights(net: SchNetArchitecture, stored: Any, weights: Weights) -> None:
     """Copy the named weights into `stored`, a record in `weights_layout`."""
     for name, view in views_of(net, stored).items():
         view[...] = weights[name]
 
 
 def _tape_layout(
-    net: Architecture, real: np.dtype, output: np.dtype, slope: np.dtype, scratch: np.dtype
+    net: SchNetArchitecture, real: np.dtype, output: np.dtype, slope: np.dtype, scratch: np.dtype
 ) -> np.dtype:
     """What a forward pass leaves for the backward pass, and that one's scratch (`d_`).
 
@@ -120,13 +120,13 @@ def _tape_layout(
     )
 
 
-def new_tape(net: Architecture, real: np.dtype) -> Memory:
+def new_tape(net: SchNetArchitecture, real: np.dtype) -> Memory:
     """Room for what a forward pass on plain numbers leaves for its backward pass."""
     plain = lanes(real)
     return Memory(_tape_layout(net, real, output=plain, slope=plain, scratch=plain))
 
 
-def new_dual_tape(net: Architecture, real: np.dtype) -> tuple[Memory, Memory]:
+def new_dual_tape(net: SchNetArchitecture, real: np.dtype) -> tuple[Memory, Memory]:
     """One tape, as a plain pass sees it, and as the dual pass that adds its tangents does."""
     whole = lanes(real, dual=True)
     value, tangent = halves(real)
@@ -135,7 +135,7 @@ def new_dual_tape(net: Architecture, real: np.dtype) -> tuple[Memory, Memory]:
     return tape, tape.seen_as(dual_layout)
 
 
-def constants_of(net: Architecture, real: np.dtype) -> dict[str, Any]:
+def constants_of(net: SchNetArchitecture, real: np.dtype) -> dict[str, Any]:
     """The numbers besides the weights that the kernels and the C export need, by name.
 
     Returns:
@@ -166,7 +166,7 @@ def constants_of(net: Architecture, real: np.dtype) -> dict[str, Any]:
     }
 
 
-def new_workspace(net: Architecture, real: np.dtype, scale: float, forces: bool) -> Memory:
+def new_workspace(net: SchNetArchitecture, real: np.dtype, scale: float, forces: bool) -> Memory:
     """Room for one group of samples, with the network's constants filled in.
 
     Args:

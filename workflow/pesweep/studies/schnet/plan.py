@@ -13,7 +13,7 @@ PAPER_PARTITIONS = 5
 
 
 class PaperPlan(SurfacesPlan):
-    """It adds the paper's budget to each note, and two tables, which are empty for other systems."""
+    """It adds the paper's budget to each note, and two tables that are empty for other systems."""
 
     config: SurfacesConfig
     tables = (TABLES[0], "findings", "published", *TABLES[1:])

@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pesweep.studies.schnet.plan import PaperPlan
 from pesweep.data.dataset import Floats
-from pesweep.data.pairs import from_distances
 from pesweep.errors import PesweepError
 from pesweep.files import read_arrays, under, write_json
 from pesweep.models.schnet.reference import TorchSchNet
 from pesweep.potentials.fitted import FittedPotential
+from pesweep.studies.schnet.plan import PaperPlan
 
 
 def _by_schnetpack(potential: FittedPotential, positions: Floats) -> tuple[Floats, Floats]:
