@@ -1,5 +1,7 @@
 """`pesweep inspect`"""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -7,8 +9,23 @@ from typing import Any
 from pesweep.data.audit.report import Audit, audit
 from pesweep.data.reading.labelled import read_labelled
 from pesweep.data.reading.options import reading_from
+from pesweep.data.trajectories import trajectory_blocks
 
 
-def inspect(file: str | PathLike[str], **reading: Any) -> Audit:
-    """Read a data file and audit it. `reading` takes the command's options, with underscores."""
-    return audit(read_labelled(Path(file), reading_from(reading)))
+def inspect(file: str | PathLike[str] | Sequence[str | PathLike[str]], **reading: Any) -> Audit:
+    """Read data as a fit would, and audit it.
+
+    Args:
+        file: A data file, or several of one surface.
+        reading: How to read it: `energy_unit`, `length_unit`, `force_unit`, `energy_key`,
+            `forces_key`, `forces`, `gradients`, `atoms`, `charge`, `multiplicity`, `group_by`,
+            `ceiling_ev`, `drop` and `despite`, as the manual's page on data explains them.
+
+    Returns:
+        What was read (`facts`), what is doubtful (`findings`), and whether it `passed`.
+    """
+    paths = [file] if isinstance(file, str | PathLike) else file
+    read = read_labelled([Path(path) for path in paths], reading_from(reading))
+    report = audit(read)
+    blocks = trajectory_blocks(read.data) if read.data.groups is None else None
+    return replace(report, facts=report.facts | {"split": str(blocks) if blocks else None})

@@ -1,1 +1,1 @@
-"""Datasets: sampled, read and partitioned."""
+"""Datasets: how they are read, audited, grouped, partitioned and written."""

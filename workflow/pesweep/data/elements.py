@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pesweep.data.dataset import Floats
+from pesweep.data.dataset import Floats, Ints
 from pesweep.data.pairs import pair_atoms
 from pesweep.units import ANGSTROM_PER_BOHR
 
@@ -13,15 +13,24 @@ CLOSED_SHELLS = 2, 4, 10, 12, 18, 30, 36, 48, 54, 80, 86  # they may be bound by
 
 
 def symbols(numbers: Iterable[int]) -> str:
+    """The chemical symbols of atomic numbers, in their order: "O H H"."""
     from ase.data import chemical_symbols
 
     return " ".join(chemical_symbols[z] for z in numbers)
 
 
 def formula(numbers: Iterable[int]) -> str:
+    """The Hill formula of atomic numbers: "H2O"."""
     from ase.formula import Formula
 
     return Formula.from_list(symbols(numbers).split()).format("hill")
+
+
+def standard_masses(numbers: Ints) -> Floats:
+    """The standard atomic weight in u for each atomic number, as ASE has it."""
+    from ase.data import atomic_masses
+
+    return atomic_masses[numbers]
 
 
 def bond_lengths(numbers: tuple[int, ...], loose: bool = False) -> Floats:

@@ -15,9 +15,17 @@ def cartesian(coordinates: Floats, bonded_to: Sequence[int] = ()) -> Floats:
 
     Each atom after the first is bonded to an earlier one: atom 0, unless `bonded_to` says. Its
     angle is from that atom's own bond, and its torsion is about that bond.
+
+    Args:
+        coordinates: (..., coordinates), with angles in radians.
+        bonded_to: An earlier atom for each atom after the first.
+
+    Returns:
+        Positions (..., atoms, 3), in the unit of the bonds.
     """
     columns = np.moveaxis(coordinates, -1, 0)[..., None]
     positions = [0 * columns[0] * Z, columns[0] * Z]
+    # The third atom has no torsion, so it is given one of zero.
     rest = np.insert(columns[1:], 2, 0, axis=0) if len(columns) > 1 else columns[1:]
     partners = [1, *(bonded_to or [0] * (1 + len(rest) // 3))]
     for atom, (bond, angle, torsion) in enumerate(rest.reshape(-1, 3, *columns.shape[1:]), 2):
@@ -38,7 +46,14 @@ def relax_angle(
 ) -> tuple[Floats, Floats]:
     """For each pair of bonds, the angle of lowest energy that keeps the third distance in range.
 
-    Returns the angles and their energies, from a coarse scan and then finer ones around its best.
+    Args:
+        energy: Gives energies (points,) for positions (points, 3, 3).
+        bonds: (points, 2), the distances from the central atom.
+        third_range: The least and the greatest distance between the outer atoms.
+
+    Returns:
+        The angles in radians and their energies, from a coarse scan and then finer ones around
+        its best.
     """
     first, second = bonds.T
     low, high = (

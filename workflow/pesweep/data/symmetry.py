@@ -41,7 +41,8 @@ def shape_descriptors(numbers: tuple[int, ...], distances: Floats) -> Floats:
     weighted by its partners' elements, stands beside them.
     """
     first, second = pair_atoms(len(numbers))
-    atoms, charges = np.eye(len(numbers)), np.sqrt(numbers)
+    atoms = np.eye(len(numbers))
+    charges = np.sqrt(numbers)
     weights = atoms[first] * charges[second, None] + atoms[second] * charges[first, None]
     means = sort_within(numbers, distances @ (weights / weights.sum(0)))
     return np.hstack([ranked_distances(numbers, distances), means])
@@ -49,4 +50,6 @@ def shape_descriptors(numbers: tuple[int, ...], distances: Floats) -> Floats:
 
 def matching_order(numbers: NDArray[np.integer], wanted: tuple[int, ...]) -> NDArray[np.intp]:
     """Which atom of each row goes in each place of `wanted`. Like atoms keep their order."""
-    return np.argsort(numbers, kind="stable")[..., np.argsort(np.argsort(wanted, kind="stable"))]
+    by_element = np.argsort(numbers, kind="stable")
+    rank_of_place = np.argsort(np.argsort(wanted, kind="stable"))
+    return by_element[..., rank_of_place]

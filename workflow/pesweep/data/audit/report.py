@@ -1,4 +1,4 @@
-"""What was read from a file, and all that the audit finds in it."""
+"""What was read from the files, and all that the audit finds in it."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
@@ -6,29 +6,40 @@ from typing import Any
 
 import numpy as np
 
+from pesweep.data.audit.facts import facts_of, lines_of
 from pesweep.data.audit.finding import Finding
 from pesweep.data.audit.forces import check_forces
-from pesweep.data.audit.frames import check_frames
-from pesweep.data.audit.units import check_units
-from pesweep.data.elements import formula, symbols
-from pesweep.data.pairs import Pairs, in_parts
+from pesweep.data.audit.frames import check_frames, listed
+from pesweep.data.audit.units import MIN_FRAMES, check_units
+from pesweep.data.audit.zeros import check_zeros
+from pesweep.data.dataset import Dataset, Floats
+from pesweep.data.neighbours import pair_distances
 from pesweep.data.reading.labelled import Labelled
+from pesweep.data.reading.options import Reading
 from pesweep.errors import PesweepError
-from pesweep.units import ANGSTROM_PER_BOHR
 
 COINCIDENT_BOHR = 1e-6
 
 
 @dataclass(frozen=True)
 class Audit:
+    """The result of an audit. As text, it is what `pesweep inspect` prints.
+
+    Attributes:
+        facts: What was read, as plain values.
+        findings: Every doubt about it.
+    """
+
     facts: dict[str, Any]
     findings: list[Finding]
 
     @property
     def passed(self) -> bool:
+        """Whether nothing was found that would make a fit wrong as a whole."""
         return not any(finding.stops for finding in self.findings)
 
     def as_dict(self) -> dict[str, Any]:
+        """All of it, as JSON can hold it."""
         return self.facts | {"passed": self.passed, "findings": list(map(asdict, self.findings))}
 
     def require(self) -> None:
@@ -38,59 +49,76 @@ class Audit:
             raise PesweepError(f"{self.facts['file']} does not pass the audit:{causes}")
 
     def __str__(self) -> str:
-        return "\n".join(self._lines())
-
-    def _lines(self) -> Iterator[str]:
-        facts = self.facts
-        yield "{file}: {format}, {frames:,} frames of {formula} (atoms {atoms})".format(**facts)
-        yield (
-            "  energies   {energy_key}, in {energy_unit}; the lowest is {lowest_energy_ev:.6f} eV, "
-            "and they span {energy_span_ev:.4g} eV"
-        ).format(**facts)
-        turned = "; gradients, so their sign is turned" * facts["gradients"]
-        forces = "{forces_key}, in {force_unit}".format(**facts) + turned
-        yield f"  forces     {forces if facts['forces'] else 'none'}"
-        yield (
-            "  distances  in {length_unit}; from {shortest_angstrom:.3f} to "
-            "{longest_angstrom:.3f} Å"
-        ).format(**facts)
-        for cause, count in facts["dropped"].items():
-            yield f"  dropped    {count:,}: {cause.replace('_', ' ')}"
-        yield "Audit (frames count from 0):" if self.findings else "Audit: nothing found."
+        lines = list(lines_of(self.facts))
+        lines.append("Audit (frames count from 0):" if self.findings else "Audit: nothing found.")
         for finding in self.findings:
-            yield f"  {'STOP' if finding.stops else 'note'}  {finding}"
+            lines.append(f"  {'STOP' if finding.stops else 'note'}  {finding}")
+        return "\n".join(lines)
 
 
 def audit(read: Labelled) -> Audit:
-    data, used = read.data, read.used
-    distances = np.concatenate([Pairs(data.positions[p]).distances for p in in_parts(len(data))])
-    facts = {
-        "file": str(read.path),
-        "format": read.format,
-        "frames": len(data),
-        "formula": formula(data.numbers),
-        "atoms": symbols(data.numbers),
-        **used.model_dump(include={"energy_key", "forces_key", "forces", "gradients"}),
-        **used.model_dump(include={"energy_unit", "length_unit", "force_unit"}),
-        "lowest_energy_ev": float(data.energies.min()),
-        "energy_span_ev": float(np.ptp(data.energies)),
-        "shortest_angstrom": float(distances.min() * ANGSTROM_PER_BOHR),
-        "longest_angstrom": float(distances.max() * ANGSTROM_PER_BOHR),
-        "dropped": read.dropped,
-    }
-    if (coincident := distances.min(1) < COINCIDENT_BOHR).any():
+    """Describe a dataset, and look for what is wrong with it."""
+    distances = pair_distances(read.data.positions)
+    findings = [*_findings(read, distances), *_failed(read)]
+    if len(read.paths) > 1:
+        findings = [
+            replace(finding, places=[list(map(read.place, entry)) for entry in finding.frames])
+            for finding in findings
+        ]
+    return Audit(facts_of(read, distances), findings)
+
+
+def _findings(read: Labelled, distances: Floats) -> Iterator[Finding]:
+    data = read.data
+    coincident = distances.min(1) < COINCIDENT_BOHR
+    if coincident.any():
         message = "Two atoms are in one place, where forces have no direction. See --drop."
-        return Audit(
-            facts, [Finding("overlaps", message, True, read.frames[coincident, None].tolist())]
-        )
-    if len(data) > 1 and not np.ptp(data.energies):
-        return Audit(facts, [Finding("constant", "Every frame has the same energy.", stops=True)])
-    whole = [*check_units(data, distances, used)]
-    whole += check_forces(data, used) if data.forces is not None else ()
-    judged = [_overruled(f, f.kind in used.despite) if f.stops else f for f in whole]
-    return Audit(facts, [*judged, *check_frames(data, distances, read.frames)])
+        yield Finding("overlaps", message, True, read.frames[coincident, None].tolist())
+    elif len(data) > 1 and not np.ptp(data.energies):
+        yield Finding("constant", "Every frame has the same energy.", stops=True)
+    else:
+        for finding in _check_files(read, distances):
+            yield _judged(finding, read.used) if finding.stops else finding
+        yield from check_frames(data, distances, read.frames)
 
 
-def _overruled(finding: Finding, overruled: bool) -> Finding:
-    hint = f" If the data are right as they are, give --despite {finding.kind}." * (not overruled)
-    return replace(finding, message=finding.message + hint, stops=not overruled)
+def _check_files(read: Labelled, distances: Floats) -> Iterator[Finding]:
+    """Each file has units of its own, so each is checked by itself, and then against the others."""
+    if len(read.sources) < 2:
+        yield from _check_whole(read.data, distances, read.used)
+        return
+    files = []
+    for source in read.sources:
+        own = (source.numbering.start <= read.frames) & (read.frames < source.numbering.stop)
+        if own.any():
+            files.append((source.path, read.data[own]))
+            for finding in _check_whole(read.data[own], distances[own], source.used):
+                if finding.stops:
+                    yield replace(finding, message=f"{source.path}: {finding.message}")
+    if zeros := list(check_zeros(files)):
+        yield from zeros
+    # Files too small to be checked alone may still be checked together.
+    elif max(len(data) for _, data in files) < MIN_FRAMES:
+        yield from _check_whole(read.data, distances, read.used)
+
+
+def _check_whole(data: Dataset, distances: Floats, used: Reading) -> Iterator[Finding]:
+    yield from check_units(data, distances, used)
+    if data.forces is not None:
+        yield from check_forces(data, used)
+
+
+def _judged(finding: Finding, used: Reading) -> Finding:
+    if finding.kind in used.despite:
+        return replace(finding, stops=False)
+    hint = f"If the data are right as they are, give --despite {finding.kind}."
+    return replace(finding, message=f"{finding.message} {hint}")
+
+
+def _failed(read: Labelled) -> Iterator[Finding]:
+    what = "look like failed calculations: no shape explains their energies or forces."
+    if "outliers" in read.used.despite:
+        yield from listed("outliers", f"{what} They stay in, as --despite asks.", read.failed)
+    else:
+        what += " They are left out, and --despite outliers keeps them."
+        yield from listed("outliers", what, read.failed)

@@ -1,1 +1,6 @@
-"""Data files as people have them: each format gives `Frames`, and `labelled` makes a dataset."""
+"""Data files as people have them.
+
+Each format's reader only collects what a file holds, as `Frames`. What that means (the labels,
+their units, the charge and spin, the cell) is decided once for all formats: by `labelled` for a
+fit, and by `geometries` for a prediction.
+"""

@@ -1,133 +1,134 @@
-"""What a file holds, before any label or unit is chosen."""
+"""What a file holds, before any label or unit is chosen, and how messages point into it."""
 
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from math import nan
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pesweep.data.dataset import Floats, Ints
+from pesweep.data.dataset import Bools, Floats, Ints
 from pesweep.data.elements import formula
 from pesweep.data.reading.options import MAX_ATOMS
 from pesweep.errors import PesweepError
 
 MAX_FRAMES = 1_000_000
-FORTRAN_AND_TYPESET = str.maketrans("Dd−", "ee-")
+MAX_RANGES_SHOWN = 4
 
 
 class DataError(PesweepError):
     """The place and the cause. Whoever opened the file puts its name in front."""
 
 
-@dataclass
-class Frames:
-    format: str
-    numbers: Ints  # (frames, atoms)
-    positions: Floats
-    scalars: dict[str, Sequence[Any]]  # None where a frame lacks the key
-    vectors: dict[str, Floats]  # (frames, atoms, 3), with NaN where absent or unreadable
-    energy_unit: str | None = None  # as far as the file or its format fixes them
-    length_unit: str | None = None
-    lines: Sequence[int] = ()  # where each frame starts, in a text file
-    key_units: dict[str, str] = field(default_factory=dict)  # an energy unit for one key
+class IsolatedAtom(NamedTuple):
+    """A frame of one atom, which gives a reference energy and is no point of the surface."""
 
-    def place(self, frame: int) -> str:
-        return place(frame, self.lines[frame] if len(self.lines) else None)
+    frame: int
+    number: int
+    scalars: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Frames:
+    """A file's frames, in its own units. A "row" is an index into these arrays.
+
+    Attributes:
+        format: The kind of file, in words.
+        numbers: (rows, atoms). They are zero for a table that does not name its atoms.
+        positions: (rows, atoms, 3).
+        indices: (rows,). Each row's frame number in the file, where isolated atoms count too.
+        scalars: Each key's value in each row, or None where a frame lacks the key.
+        vectors: (rows, atoms, 3) under each key, with NaN where absent or unreadable.
+        per_atom: (rows, atoms) under each name of `keys.per_atom_name`, with NaN where absent.
+        metadata: Values that hold for the whole file.
+        cells: (rows, 3, 3), with a lattice vector in each row, if any frame is periodic.
+        pbc: (rows, 3). Whether a frame is periodic along each lattice vector.
+        lines: (rows,). Where each frame starts, in a text file.
+        isolated_atoms: The frames of one atom.
+        usual_energy_unit: The format's convention, which a statement or an option overrides.
+        usual_length_unit: Likewise.
+        groups: (rows,). The groups that pesweep stored with a dataset.
+        nan_is_unlabelled: NaN marks a point that was never labelled, and is no damage.
+    """
+
+    format: str
+    numbers: Ints
+    positions: Floats
+    indices: Ints
+    scalars: dict[str, Sequence[Any]]
+    vectors: dict[str, Floats] = field(default_factory=dict)
+    per_atom: dict[str, Floats] = field(default_factory=dict)
+    metadata: dict[str, Any] = field(default_factory=dict)
+    cells: Floats | None = None
+    pbc: Bools | None = None
+    lines: Ints | None = None
+    isolated_atoms: Sequence[IsolatedAtom] = ()
+    usual_energy_unit: str | None = None
+    usual_length_unit: str | None = None
+    groups: Ints | None = None
+    nan_is_unlabelled: bool = False
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def place(self, row: int) -> str:
+        """A row as a message names it."""
+        return place(self.indices[row], None if self.lines is None else self.lines[row])
+
+    def where(self, keep: Bools) -> "Frames":
+        """The rows that a mask keeps."""
+        if keep.all():
+            return self
+        rows = np.flatnonzero(keep)
+        changes: dict[str, Any] = {
+            name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
+        }
+        return replace(
+            self,
+            scalars={key: [column[row] for row in rows] for key, column in self.scalars.items()},
+            vectors={key: values[rows] for key, values in self.vectors.items()},
+            per_atom={key: values[rows] for key, values in self.per_atom.items()},
+            **changes,
+        )
+
+
+def first_true(mask: Bools) -> int | None:
+    """The first index at which `mask` is true, or None."""
+    return int(mask.argmax()) if mask.any() else None
 
 
 def place(frame: int, line: int | None = None) -> str:
-    return f"frame {frame}" + f" (line {line})" * (line is not None)
+    """A frame as a message names it, with its line if the file is text."""
+    return f"frame {frame}" if line is None else f"frame {frame} (line {line})"
 
 
-def option(name: str) -> str:
-    return f"--{name.replace('_', '-')}" + f" ({name} in Python or a config)" * ("_" in name)
+def frame_ranges(frames: Ints) -> str:
+    """Ascending frame numbers in few words: "frames 0-39, 52"."""
+    runs = np.split(frames, np.flatnonzero(np.diff(frames) > 1)[:MAX_RANGES_SHOWN] + 1)
+    shown = [f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs]
+    if len(runs) > MAX_RANGES_SHOWN:
+        shown[-1] = f"and {len(runs[-1]):,} more"
+    return f"{'frames' if len(frames) > 1 else 'frame'} {', '.join(shown)}"
 
 
-def mixed(where: str, numbers: Iterable[int], first: Iterable[int]) -> DataError:
+def other_composition(
+    where: str, numbers: Iterable[int], first_frame: int, first_numbers: Iterable[int]
+) -> DataError:
+    """The error for the frame at `where`, whose atoms are not those of the first."""
     return DataError(
-        f"{where} is {formula(numbers)}, but frame 0 is {formula(first)}. A fit is of one "
-        "composition: put each in a file of its own, and leave out isolated atoms."
+        f"{where} is {formula(numbers)}, but frame {first_frame} is {formula(first_numbers)}. "
+        "A fit is of one composition: put each in a file of its own."
     )
 
 
-def periodic(where: str) -> DataError:
-    return DataError(
-        f"{where} has a periodic cell, and pesweep fits isolated molecules. If the cell is only a "
-        'box around one, make the molecule whole and save it with pbc="F F F".'
-    )
-
-
-def check_size(frames: int, atoms: int) -> None:
+def check_atom_count(atoms: int, frame: int = 0) -> None:
+    """Raise unless a molecule may have this many atoms."""
     if not 2 <= atoms <= MAX_ATOMS:
-        raise DataError(f"frame 0 has {atoms:,} atom(s); a molecule may have 2 to {MAX_ATOMS}")
+        raise DataError(
+            f"frame {frame} has {atoms:,} atom(s); a molecule may have 2 to {MAX_ATOMS}"
+        )
+
+
+def check_frame_count(frames: int) -> None:
+    """Raise if there are more frames than the limit."""
     if frames > MAX_FRAMES:
-        raise DataError(f"it has about {frames:,} frames; the limit is {MAX_FRAMES:,}")
-
-
-def number(value: Any) -> float:
-    """NaN if it is not one."""
-    try:
-        text = value.translate(FORTRAN_AND_TYPESET) if isinstance(value, str) else value
-        return nan if isinstance(value, bool) else float(text)
-    except (ValueError, TypeError):
-        return nan
-
-
-def numbers_in(words: Sequence[Any]) -> list[float]:
-    try:
-        return list(map(float, words))
-    except (ValueError, TypeError):
-        return list(map(number, words))
-
-
-def is_cut_short(last_words: Sequence[str]) -> bool:
-    """Whether a column's last number has lost some of the decimals that those before it have."""
-    *earlier, last = (len(word.partition(".")[2]) for word in last_words)
-    return len(earlier) >= 5 and len(set(earlier)) == 1 and last < earlier[0] > 3
-
-
-class Collector:
-    """Gathers the frames of formats that give them one at a time."""
-
-    def __init__(self) -> None:
-        self.numbers: list[Sequence[int]] = []
-        self.lines: list[int] = []
-        self._positions = array("d")
-        self._scalars: defaultdict[str, dict[int, Any]] = defaultdict(dict)
-        self._vectors: defaultdict[str, tuple[list[int], array[float]]]
-        self._vectors = defaultdict(lambda: ([], array("d")))
-
-    def add(
-        self,
-        numbers: Sequence[int],
-        positions: Iterable[float],
-        scalars: Mapping[str, Any],
-        vectors: Mapping[str, Iterable[float]],
-        line: int | None = None,
-    ) -> None:
-        frame = len(self.numbers)
-        if frame and len(numbers) != len(self.numbers[0]):
-            raise mixed(place(frame, line), numbers, self.numbers[0])
-        check_size(frame + 1, len(numbers))
-        self.numbers.append(numbers)
-        self.lines += [line] if line else []
-        self._positions.extend(positions)
-        for key, value in scalars.items():
-            self._scalars[key][frame] = value
-        for key, values in vectors.items():
-            self._vectors[key][0].append(frame)
-            self._vectors[key][1].extend(values)
-
-    def frames(self, kind: str, energy_unit: str | None) -> Frames:
-        if not self.numbers:
-            raise DataError("it holds no frames")
-        shape = len(self.numbers), len(self.numbers[0]), 3
-        vectors = {key: np.full(shape, nan) for key in self._vectors}
-        for key, (frames, values) in self._vectors.items():
-            vectors[key][frames] = np.reshape(values, (-1, *shape[1:]))
-        scalars = {key: [*map(given.get, range(shape[0]))] for key, given in self._scalars.items()}
-        geometry = np.array(self.numbers), np.reshape(self._positions, shape)
-        return Frames(kind, *geometry, {**scalars}, vectors, energy_unit, "angstrom", self.lines)
+        raise DataError(f"there are at least {frames:,} frames; the limit is {MAX_FRAMES:,}")

@@ -1,148 +1,159 @@
-"""A file as a dataset: its labels chosen and converted, and its atoms in one order."""
+"""The user's files as one dataset, with a record of how they were read and what was left out."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from pesweep.data.dataset import Dataset, Floats, Ints, named_targets
-from pesweep.data.elements import formula
-from pesweep.data.reading import keys
-from pesweep.data.reading.frames import DataError, Frames, number, option
+from pesweep.data.dataset import Bools, Dataset, Ints
+from pesweep.data.failed import failed_calculations
+from pesweep.data.reading.frames import Frames, check_frame_count
+from pesweep.data.reading.geometries import raise_problems
+from pesweep.data.reading.joining import joined, readings_for
 from pesweep.data.reading.opening import naming, read_frames
 from pesweep.data.reading.options import Reading, atomic_numbers
-from pesweep.data.reading.xyz import UNNAMED
-from pesweep.data.symmetry import matching_order
-from pesweep.units import ENERGY_UNITS, ev_per_bohr
+from pesweep.data.reading.source import Interpreted, Opened, Source, interpret
+from pesweep.errors import PesweepError
 
 
 @dataclass(frozen=True)
 class Labelled:
+    """A dataset, and where it came from.
+
+    Frames are numbered from 0 through all the files in their order, as `--drop` counts them.
+
+    Attributes:
+        path: The first file, or the name of data that came from no file.
+        format: The first file's kind, in words.
+        data: The frames that are kept.
+        frames: The number of each of them.
+        dropped: How many frames were left out for each cause.
+        used: The options, with every choice that the first file made filled in.
+        sources: How each file was read.
+        failed: The numbers of the failed calculations. They are left out, unless `used.despite`
+            has "outliers".
+    """
+
     path: Path
     format: str
     data: Dataset
-    frames: Ints  # the place of each in the file
+    frames: Ints
     dropped: dict[str, int]
-    used: Reading  # with every choice that the file made filled in
+    used: Reading
+    sources: tuple[Source, ...] = ()
+    failed: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """Every file, in order."""
+        return tuple(source.path for source in self.sources) or (self.path,)
+
+    def place(self, frame: int) -> str:
+        """A frame's number, or with several files its file and its number there: "b.xyz:12"."""
+        if len(self.sources) < 2:
+            return str(frame)
+        source = next(source for source in self.sources if frame in source.numbering)
+        return f"{source.path}:{frame - source.numbering.start}"
 
 
-def read_labelled(path: Path, reading: Reading) -> Labelled:
-    with naming(path):
-        frames = read_frames(path, reading)
-        if (beyond := max(reading.drop, default=0)) >= len(frames.numbers):
-            raise DataError(f"cannot drop frame {beyond}: there are {len(frames.numbers)}, from 0")
-        kept = np.setdiff1d(np.arange(len(frames.numbers)), reading.drop)
-        if not len(kept):
-            raise DataError("every frame is dropped")
-        energies, reading = _energies(frames, reading, kept)
-        low = energies - energies.min() <= (reading.ceiling_ev or np.inf)
-        kept, energies = kept[low], energies[low]
-        forces, reading = _forces(frames, reading, kept)
-        numbers = atomic_numbers(reading.atoms) if reading.atoms else frames.numbers[0].tolist()
-        if sorted(numbers) != sorted(frames.numbers[0]):
-            raise DataError(f"it is of {formula(frames.numbers[0])}, not of {formula(numbers)}")
-        order = matching_order(frames.numbers[kept], tuple(numbers))[..., None]
-        positions = np.take_along_axis(frames.positions[kept], order, 1)
-        forces = forces if forces is None else np.take_along_axis(forces, order, 1)
-        data = Dataset(
-            tuple(numbers),
-            positions,
-            named_targets(energies, forces),
-            _groups(frames, reading, kept),
-        )
-    dropped = {"by_request": len(reading.drop), "energy": int((~low).sum())}
-    used = reading.model_copy(update={"length_unit": frames.length_unit})
-    return Labelled(path, frames.format, data, kept, {k: n for k, n in dropped.items() if n}, used)
+def read_labelled(paths: Path | Sequence[Path], reading: Reading) -> Labelled:
+    """Read one file, or several of one surface, in any of the formats.
 
+    The atoms take the order of `reading.atoms`, or else that of the first frame.
 
-def _energies(frames: Frames, reading: Reading, kept: Ints) -> tuple[Floats, Reading]:
-    def values(key: str) -> Floats:
-        return np.array([number(x) for x in frames.scalars[key]])
+    Raises:
+        PesweepError: With a line for each thing that is wrong or left open.
+    """
+    files, dropped = _open([paths] if isinstance(paths, Path) else paths, reading)
+    parts = _interpret(files, reading)
+    data = joined(parts, reading)
+    frames = np.concatenate([part.frames for part in parts])
 
-    def same(first: str, second: str) -> bool:
-        return np.array_equal(values(first), values(second), equal_nan=True)
+    # File by file, so that one on another energy zero is not taken for a batch of failures.
+    failed = np.concatenate([failed_calculations(part.data) for part in parts])
+    kept = np.ones(len(data), bool) if "outliers" in reading.despite else ~failed
+    dropped["failed_calculation"] = int((~kept).sum())
+    if reading.ceiling_ev is not None:
+        too_high = data.energies - data.energies[~failed].min() > reading.ceiling_ev
+        dropped["energy"] = int((kept & too_high).sum())
+        kept &= ~too_high
+        _check_each_file_is_left(parts, kept)
 
-    if reading.energy_key:
-        key = keys.named(reading.energy_key, frames.scalars, "energy_key")
-    elif candidates := list(filter(keys.is_energy, frames.scalars)):
-        # ASE writes a free energy beside the energy.
-        usual = [key for key in candidates if key != "free_energy"] or candidates
-        key = keys.the_only(usual, same, "energy_key")
-    else:
-        raise DataError(
-            f"{frames.place(0)} has no energy, and nor has any other. If it is one of "
-            f"{list(frames.scalars)}, name it with {option('energy_key')}."
-        )
-    energies = values(key)[kept]
-    for frame in kept[~np.isfinite(energies)][:1]:
-        found = frames.scalars[key][frame]
-        cause = "is missing" if found in (None, "") else f"is '{found}', not a finite number"
-        raise DataError(f"{frames.place(frame)}: {key} {cause}. {_to_drop(kept, energies)}")
-    unit = reading.energy_unit or frames.key_units.get(key) or frames.energy_unit
-    if unit is None:
-        raise DataError(
-            f"this {frames.format} does not say what unit its energies are in (the first is "
-            f"{energies[0]}). Give {option('energy_unit')}: {', '.join(ENERGY_UNITS)}."
-        )
-    chosen = {"energy_key": key, "energy_unit": unit}
-    return energies * ENERGY_UNITS[unit], reading.model_copy(update=chosen)
-
-
-def _forces(frames: Frames, reading: Reading, kept: Ints) -> tuple[Floats | None, Reading]:
-    def same(first: str, second: str) -> bool:
-        return np.array_equal(frames.vectors[first], frames.vectors[second], equal_nan=True)
-
-    candidates = list(filter(keys.is_force, frames.vectors))
-    asked = reading.forces or reading.gradients or reading.forces_key or reading.force_unit
-    if reading.forces is False or not (candidates or asked):
-        return None, reading.model_copy(update={"forces": False})
-    if reading.forces_key:
-        key = keys.named(reading.forces_key, frames.vectors, "forces_key")
-    elif candidates:
-        key = keys.the_only(candidates, same, "forces_key")
-    else:
-        raise DataError(
-            f"forces are asked for, but {frames.place(0)} has none, and nor has any other. If "
-            f"they are one of {list(frames.vectors)}, name it with {option('forces_key')}."
-        )
-    forces, without = frames.vectors[key][kept], "--no-forces (forces: false) fits energies alone."
-    for frame in kept[~np.isfinite(forces).all((1, 2))][:1]:
-        cause = (
-            "missing" if np.isnan(frames.vectors[key][frame]).all() else "not all finite numbers"
-        )
-        raise DataError(
-            f"{frames.place(frame)}: the forces ({key}) are {cause}. "
-            f"{_to_drop(kept, forces.sum((1, 2)))} Or {without}"
-        )
-    unit = (
-        reading.force_unit or f"{reading.energy_unit}/{reading.length_unit or frames.length_unit}"
+    first = parts[0].source
+    state = {"charge": data.state.charge, "multiplicity": data.state.multiplicity}
+    return Labelled(
+        path=first.path,
+        format=first.format,
+        data=data if kept.all() else data[kept],
+        frames=frames[kept],
+        dropped={cause: count for cause, count in dropped.items() if count},
+        used=first.used.model_copy(update=state),
+        sources=tuple(part.source for part in parts),
+        failed=frames[failed],
     )
-    if key == UNNAMED:
-        questions = ["--gradients or --forces"] * (not reading.forces and not reading.gradients)
-        if unit == "hartree/angstrom" and not reading.force_unit:
-            questions.append(f"{option('force_unit')}: hartree/bohr as in MSA's files, or {unit}")
-        if questions:
-            raise DataError(
-                f"plain XYZ does not say what {key} are. Give {', and '.join(questions)}. "
-                f"Or {without}"
+
+
+def _open(paths: Sequence[Path], reading: Reading) -> tuple[list[Opened], Counter[str]]:
+    """Each file's frames less those that are not wanted, and how many those are by their cause."""
+    if not paths:
+        raise PesweepError("no data file is given")
+    files = []
+    dropped: Counter[str] = Counter(by_request=len(reading.drop))
+    total = 0
+    for path in paths:
+        with naming(path):
+            frames = read_frames(path, reading.atoms)
+            numbering = range(total, total + len(frames) + len(frames.isolated_atoms))
+            total = numbering.stop
+            check_frame_count(total)
+            wanted = ~np.isin(frames.indices + numbering.start, reading.drop)
+            dropped["isolated_atom"] += sum(
+                atom.frame + numbering.start not in reading.drop for atom in frames.isolated_atoms
             )
-    gradients = reading.gradients or keys.is_gradient(key)
-    chosen = {"forces": True, "forces_key": key, "force_unit": unit, "gradients": gradients}
-    return forces * ev_per_bohr(unit) * (-1 if gradients else 1), reading.model_copy(update=chosen)
+            if frames.nan_is_unlabelled:
+                labelled = _is_labelled(frames)
+                dropped["unlabelled"] += int((wanted & ~labelled).sum())
+                wanted &= labelled
+        if wanted.any():
+            files.append(Opened(path, frames.where(wanted), numbering))
+    names = ", ".join(map(str, paths))
+    if (beyond := max(reading.drop, default=0)) >= total:
+        raise PesweepError(f"{names}: cannot drop frame {beyond}: there are {total}, from 0")
+    if not files:
+        raise PesweepError(f"{names}: every frame is dropped, or has no labels")
+    return files, dropped
 
 
-def _to_drop(kept: Ints, values: Floats) -> str:
-    bad = kept[~np.isfinite(values)]
-    if len(bad) > min(20, len(kept) / 2):
-        return f"{len(bad):,} of the {len(kept):,} frames are like that."
-    return f"--drop {','.join(map(str, bad))} leaves out every such frame."
+def _is_labelled(frames: Frames) -> Bools:
+    labelled = np.isfinite(frames.scalars.get("energy", np.zeros(len(frames))))
+    for values in frames.vectors.values():
+        labelled &= np.isfinite(values).all((1, 2))
+    return labelled
 
 
-def _groups(frames: Frames, reading: Reading, kept: Ints) -> Ints | None:
-    if reading.group_by is None:
-        return None
-    key = keys.named(reading.group_by, frames.scalars, "group_by")
-    values = [frames.scalars[key][frame] for frame in kept]
-    for frame in kept[[value in (None, "") for value in values]][:1]:
-        raise DataError(f"{frames.place(frame)} has no {key} to be grouped by")
-    return np.unique(list(map(str, values)), return_inverse=True)[1]
+def _interpret(files: Sequence[Opened], reading: Reading) -> list[Interpreted]:
+    if reading.atoms:
+        numbers = atomic_numbers(reading.atoms)
+    else:
+        numbers = tuple(files[0].frames.numbers[0].tolist())
+    readings = readings_for([file.frames for file in files], reading)
+    parts, by_file = [], []
+    for file, own in zip(files, readings, strict=True):
+        problems: list[str] = []
+        parts.append(interpret(file, own, numbers, problems))
+        by_file.append((file.path, problems))
+    raise_problems(by_file)
+    return [part for part in parts if part is not None]
+
+
+def _check_each_file_is_left(parts: Sequence[Interpreted], kept: Bools) -> None:
+    """A ceiling would otherwise hide that a file is on a higher energy zero."""
+    ends = np.cumsum([len(part.data) for part in parts])
+    for part, its_own in zip(parts, np.split(kept, ends[:-1]), strict=True):
+        if not its_own.any() and "zeros" not in part.source.used.despite:
+            raise PesweepError(
+                f"{part.source.path}: every frame lies above --ceiling. Is it on another energy "
+                "zero? If it is not, leave it out or give --despite zeros."
+            )

@@ -14,14 +14,15 @@ from typing import Any
 
 import numpy as np
 
-from pesweep.data.reading.frames import DataError, Frames, mixed, option
-from pesweep.data.reading.options import Reading, atomic_numbers
+from pesweep.data.reading.frames import DataError, Frames, first_true, other_composition
+from pesweep.data.reading.options import atomic_numbers
 from pesweep.errors import PesweepError
 from pesweep.files import MAX_BYTES, TooLargeError, check_unpacked_size
-from pesweep.units import LENGTH_UNITS
 
 OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 DAMAGE = EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, csv.Error, NotImplementedError
+# MSA's files are XYZ under any suffix. A table never starts with a lone whole number.
+STARTS_WITH_COUNT = re.compile(rb"(\xef\xbb\xbf)?\s*\d+[ \t]*[\r\n]")
 
 
 @contextmanager
@@ -57,11 +58,13 @@ def _unpack(path: Path) -> tuple[bytes, str]:
     return content, PurePath(path.stem).suffix.lower()
 
 
-def _parse(content: bytes, suffix: str, reading: Reading) -> Frames:
+def _parse(content: bytes, suffix: str, atoms: str | None) -> Frames:
     from pesweep.data.reading import npz, table, xyz
 
-    if suffix == ".npz":
-        if not content.startswith(b"PK"):
+    is_archive = content.startswith(b"PK")
+    # A model may have any suffix, and should be called one if it is given as data.
+    if suffix == ".npz" or (is_archive and b"json.npy" in content[:100]):
+        if not is_archive:
             raise DataError("it is not a NumPy archive")
         return npz.read_npz(content)
     if suffix in (".traj", ".db", ".json"):
@@ -72,29 +75,21 @@ def _parse(content: bytes, suffix: str, reading: Reading) -> Frames:
         raise DataError(
             "it is not UTF-8 text. Save it so, or name it .npz, .traj or .db if it is one of those."
         )
-    # MSA's files are XYZ under any suffix. A table never starts with a lone whole number.
-    counted = suffix != ".csv" and re.match(rb"(\xef\xbb\xbf)?\s*\d+[ \t]*[\r\n]", content)
-    if suffix in (".xyz", ".extxyz") or counted:
+    if suffix in (".xyz", ".extxyz") or (suffix != ".csv" and STARTS_WITH_COUNT.match(content)):
         return xyz.read_xyz(content)
-    return table.read_table(content, atomic_numbers(reading.atoms) if reading.atoms else None)
+    return table.read_table(content, atomic_numbers(atoms) if atoms else None)
 
 
-def read_frames(path: Path, reading: Reading) -> Frames:
-    """Frames of one composition, with finite positions in bohr. Call it within `naming`."""
-    frames = _parse(*_unpack(path), reading)
+def read_frames(path: Path, atoms: str | None) -> Frames:
+    """A file's frames, all of one composition. Call it within `naming`.
+
+    Args:
+        path: A file in any of the formats, perhaps compressed.
+        atoms: Chemical symbols in order, for a table whose columns do not name them.
+    """
+    content, suffix = _unpack(path)
+    frames = _parse(content, suffix, atoms)
     ordered = np.sort(frames.numbers, 1)
-    for frame in np.flatnonzero((ordered != ordered[0]).any(1))[:1]:
-        raise mixed(frames.place(frame), ordered[frame], ordered[0])
-    for frame, atom, _ in np.argwhere(~np.isfinite(frames.positions))[:1]:
-        raise DataError(
-            f"{frames.place(frame)}: atom {atom}'s position is not three finite numbers"
-        )
-    frames.length_unit = reading.length_unit or frames.length_unit
-    if frames.length_unit is None:
-        also = f", and perhaps {option('energy_unit')}" * (frames.energy_unit is None)
-        raise DataError(
-            f"this {frames.format} does not say what unit its lengths are in. Give "
-            f"{option('length_unit')}: {' or '.join(LENGTH_UNITS)}{also}."
-        )
-    frames.positions = frames.positions * LENGTH_UNITS[frames.length_unit]
+    if (row := first_true((ordered != ordered[0]).any(1))) is not None:
+        raise other_composition(frames.place(row), ordered[row], frames.indices[0], ordered[0])
     return frames

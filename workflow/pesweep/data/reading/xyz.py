@@ -1,150 +1,142 @@
 """Plain and extended XYZ.
 
-ASE parses an extended comment line. Its file reader is not used, since that stops without a word
-at a blank line, and cannot say where a file is broken.
+ASE's file reader is not used, since that stops without a word at a blank line, and cannot say
+where a file is broken.
 """
 
 import io
 import re
 from collections import deque
-from collections.abc import Iterator
-from functools import cache
-from itertools import count, islice
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
 
-import numpy as np
-from ase.data import atomic_numbers, chemical_symbols
-
+from pesweep.data.reading import comments, keys
+from pesweep.data.reading.atom_labels import LabelError, read_labels
+from pesweep.data.reading.cells import Box
+from pesweep.data.reading.collector import Collector
+from pesweep.data.reading.extended import EXTENDED, Layout, read_extended
 from pesweep.data.reading.frames import (
-    Collector,
     DataError,
     Frames,
-    check_size,
-    is_cut_short,
-    number,
-    numbers_in,
-    periodic,
+    check_atom_count,
+    check_frame_count,
     place,
 )
+from pesweep.data.reading.options import MAX_ATOMS
+from pesweep.data.reading.values import NUMBER, is_cut_short, numbers_in
 
-UNNAMED = "columns 5 to 7"
-NUMBER = r"[-+−]?(?:(?:\d+\.?\d*|\.\d+)(?:[ed][-+]?\d+)?|nan|inf)"
-NAMED_NUMBER = re.compile(
-    rf"(?:\b([a-z]\w*)\s*[:=\s]\s*)?(?<![^\s:=])({NUMBER})(?![^\s,;]|,\d)", re.I
-)
 ATOM_LINE = re.compile(rf"\s*\w+(\s+{NUMBER}){{3}}", re.I)
-EXTENDED = re.compile(r"\b(properties|lattice)\s*=", re.I)
-Layout = tuple[int, int, dict[str, slice]]  # columns in all, the element's, and those of vectors
+ATOM_COUNT = re.compile(r"[1-9][0-9]{0,8}")
+POSITIONS_ALONE = Layout(4, 0, {"pos": slice(1, 4)}, {})
+WITH_FORCES = Layout(7, 0, {"pos": slice(1, 4), keys.UNNAMED_COLUMNS: slice(4, 7)}, {})
+
+
+class _Block(NamedTuple):
+    start: int  # the number of the frame's first line
+    comment: str
+    atom_lines: list[tuple[int, str]]  # each with its number
+    remarks: dict[str, Any]  # what the `#` lines before it have stated
 
 
 def read_xyz(content: bytes) -> Frames:
+    """The frames of an XYZ file, which is plain throughout or extended throughout."""
     text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace")
     lines = ((index, line) for index, line in enumerate(text, 1) if not line.isspace())
-    collector, kinds = Collector(), set()
-    endings: deque[str] = deque(maxlen=20)
-    for start, comment, atom_lines in _blocks(lines):
-        frame, rows = len(collector.numbers), [line.split() for _, line in atom_lines]
-        if not frame:
-            check_size(content.count(b"\n") // (2 * len(rows) + 4), len(rows))
-        kinds.add(extended := bool(EXTENDED.search(comment)))
-        if len(kinds) > 1:
-            raise DataError(f"{place(frame, start)}: plain and extended XYZ are mixed here")
-        if extended:
-            scalars, (width, element, columns) = _extended(comment, place(frame, start))
-        else:
-            scalars, (width, element, columns) = _plain(comment), _plain_layout(len(rows[0]))
-        numbers = [len(row) == width and _element(row[element]) for row in rows]
-        if not all(numbers):
-            index, line = atom_lines[numbers.index(0)]
-            raise DataError(
-                f"{place(frame, index)}: expected an element and {width - 1} more columns, "
-                f"found '{line.strip()[:100]}'. Is the frame cut short?"
-            )
+    collector = Collector()
+    extended = None
+    last_words: deque[str] = deque(maxlen=20)
+    for frame, block in enumerate(_blocks(lines)):
+        if frame == 0:
+            extended = bool(EXTENDED.search(block.comment))
+            _refuse_far_too_many(content, len(block.atom_lines))
+        elif bool(EXTENDED.search(block.comment)) != extended:
+            raise DataError(f"{place(frame, block.start)}: plain and extended XYZ are mixed here")
+        rows = [line.split() for _, line in block.atom_lines]
+        scalars, box, layout = _read_comment(frame, block, bool(extended), len(rows[0]))
+        numbers, masses = _read_elements(frame, block, rows, layout)
         vectors = {
-            key: numbers_in([word for row in rows for word in row[part]])
-            for key, part in columns.items()
+            key: numbers_in([word for row in rows for word in row[columns]])
+            for key, columns in layout.vectors.items()
         }
-        collector.add(numbers, vectors.pop("pos"), scalars, vectors, start)
-        endings.extend([row[-1] for row in rows])
-    frames = collector.frames(*(("extended XYZ", "eV") if True in kinds else ("plain XYZ", None)))
-    if not content[-1:].isspace() and is_cut_short(endings):
-        raise DataError(f"{frames.place(len(frames.numbers) - 1)}: its last number is cut short")
+        per_atom: dict[str, Iterable[float]] = {"masses": masses} if masses else {}
+        for key, column in layout.per_atom.items():
+            per_atom[key] = numbers_in([row[column] for row in rows])
+        positions = vectors.pop("pos")
+        scalars = block.remarks | scalars
+        collector.add(numbers, positions, scalars, vectors, per_atom, box, block.start)
+        last_words.extend([row[-1] for row in rows])
+    if extended:
+        frames = collector.frames("extended XYZ", "eV")
+    else:
+        frames = collector.frames("plain XYZ", None)
+    if not content[-1:].isspace() and is_cut_short(last_words):
+        raise DataError(f"{frames.place(len(frames) - 1)}: its last number is cut short")
     return frames
 
 
-def _blocks(lines: Iterator[tuple[int, str]]) -> Iterator[tuple[int, str, list[tuple[int, str]]]]:
-    """Each frame's first line number, its comment, and its numbered atom lines."""
-    starts = ((index, line.strip()) for index, line in lines if not line.lstrip().startswith("#"))
-    for frame, (start, first) in zip(count(), starts):
-        if not re.fullmatch(r"[1-9][0-9]{0,8}", first):
+def _refuse_far_too_many(content: bytes, atoms: int) -> None:
+    """Spare the wait, where there would be too many frames even if every other line were blank."""
+    if atoms > 1:
+        check_frame_count(content.count(b"\n") // (2 * (atoms + 2)))
+
+
+def _blocks(lines: Iterator[tuple[int, str]]) -> Iterator[_Block]:
+    frame = 0
+    remarks: dict[str, Any] = {}
+    for start, line in lines:
+        first = line.strip()
+        if first.startswith("#"):
+            remarks = remarks | comments.statements(first)
+            continue
+        if not ATOM_COUNT.fullmatch(first):
             raise DataError(
                 f"{place(frame, start)}: expected the number of atoms, found '{first[:100]}'"
             )
         atoms = int(first)
-        if not frame:
-            check_size(1, atoms)
-        block = list(islice(lines, 1))
-        blank = bool(block and block[0][0] > start + 1 and ATOM_LINE.match(block[0][1]))
-        comment = "" if blank or not block else block.pop()[1]
-        block += islice(lines, atoms - len(block))
-        if len(block) < atoms:
+        if atoms > MAX_ATOMS:
+            check_atom_count(atoms, frame)
+        following = list(islice(lines, 1))
+        comment = ""
+        # Blank lines are skipped, so after an empty comment this is already the first atom.
+        if following and not (following[0][0] > start + 1 and ATOM_LINE.match(following[0][1])):
+            comment = following.pop()[1]
+        atom_lines = following + list(islice(lines, atoms - len(following)))
+        if len(atom_lines) < atoms:
             raise DataError(
-                f"{place(frame, start)} is cut short: it has {len(block)} of its {atoms} atoms"
+                f"{place(frame, start)} is cut short: it has {len(atom_lines)} of its {atoms} atoms"
             )
-        yield start, comment, block
+        yield _Block(start, comment, atom_lines, remarks)
+        frame += 1
 
 
-@cache
-def _element(word: str) -> int:
-    """Its atomic number, or 0. It may be one already, or a label such as CL2."""
-    if word.isdecimal():
-        return int(word) * (int(word) < len(chemical_symbols))
-    symbol = word.rstrip("0123456789").capitalize()
-    return 1 if symbol in ("D", "T") else atomic_numbers.get(symbol, 0)
-
-
-def _plain(comment: str) -> dict[str, Any]:
-    """Each number under the word before it. Without one it is `energy`, or `energy_2` if second."""
-    found = NAMED_NUMBER.findall(comment)
-    if not found and len(words := comment.split()) == 1:
-        return {"energy": words[0]}  # so that the message can show it
-    unnamed = ["energy"] if len(found) == 1 else [f"energy_{n}" for n in range(1, len(found) + 1)]
-    return {name or key: number(text) for (name, text), key in zip(found, unnamed, strict=True)}
-
-
-@cache
-def _plain_layout(width: int) -> Layout:
-    if width <= 4:
-        return 4, 0, {"pos": slice(1, 4)}
-    return 7, 0, {"pos": slice(1, 4), UNNAMED: slice(4, 7)}
-
-
-def _extended(comment: str, where: str) -> tuple[dict[str, Any], Layout]:
-    from ase.io.extxyz import key_val_str_to_dict  # `ase.io` takes long to import
-
+def _read_comment(
+    frame: int, block: _Block, extended: bool, width: int
+) -> tuple[dict[str, Any], Box | None, Layout]:
     try:
-        info = key_val_str_to_dict(comment)
-        named = {key.lower(): key for key in info}
-        layout = _layout(info.pop(named.get("properties"), "species:S:1:pos:R:3"))
+        if extended:
+            return read_extended(block.comment)
+        scalars, box = comments.read_comment(block.comment)
     except (ValueError, LookupError, AttributeError, TypeError) as error:
-        raise DataError(f"{where}: cannot read the comment line: {error!r}") from None
-    if np.any(info.pop(named.get("pbc"), "lattice" in named)):
-        raise periodic(where)
-    return {key: value for key, value in info.items() if np.isscalar(value)}, layout
+        where = place(frame, block.start)
+        raise DataError(f"{where}: cannot read the comment line: {error}") from None
+    if width == 5:  # one more number for each atom, such as its partial charge
+        return scalars, box, POSITIONS_ALONE._replace(width=5)
+    return scalars, box, POSITIONS_ALONE if width <= 4 else WITH_FORCES
 
 
-@cache
-def _layout(properties: str) -> Layout:
-    from ase.io.extxyz import parse_properties
-
-    width, starts, columns = 0, {}, {}
-    for name, (_, size) in parse_properties(properties)[0].items():
-        key = "pos" if name.lower() in ("pos", "positions") else name
-        starts[key.lower()] = width
-        if size == 3:
-            columns[key] = slice(width, width + 3)
-        elif re.search("force|grad", name, re.I) and "weight" not in name:
-            raise ValueError(f"{name} has {size} columns, not 3")
-        width += size
-    element = starts["species"] if "species" in starts else starts["z"]
-    return width, element, {"pos": columns["pos"]} | columns
+def _read_elements(
+    frame: int, block: _Block, rows: list[list[str]], layout: Layout
+) -> tuple[tuple[int, ...], tuple[float, ...] | None]:
+    for row, (index, line) in zip(rows, block.atom_lines, strict=True):
+        if len(row) != layout.width:
+            hint = " Is the frame cut short?" if len(row) < layout.width else ""
+            raise DataError(
+                f"{place(frame, index)}: expected an element and {layout.width - 1} more columns, "
+                f"found '{line.strip()[:100]}'.{hint}"
+            )
+    try:
+        return read_labels(tuple([row[layout.element] for row in rows]))
+    except LabelError as error:
+        where = place(frame, block.atom_lines[error.atom][0])
+        raise DataError(f"{where}: {error}. Write the atom's chemical symbol.") from None
