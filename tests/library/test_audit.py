@@ -94,7 +94,7 @@ def test_doubtful_frames_are_listed_and_stay_in(inspect):
         data.energies[copy] = data.energies[original] + 0.02 * (copy == 50)
     data.positions[60, 2] = data.positions[60, 1] + 0.1
     data.energies[70], data.forces[80, 0] = 0, 0
-    audit = inspect(data, drop=[2])
+    audit = inspect(data, drop=[2], despite="outliers")
     assert (audit.passed, audit.facts["frames"]) == (True, 299)
     assert found(audit) == {
         "conflicts": [[9, 50]],

@@ -2,11 +2,10 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import pickle
 import re
-import zipfile
+from dataclasses import replace
 
 import ase.io
 import numpy as np
@@ -16,76 +15,31 @@ from ase.calculators.singlepoint import SinglePointCalculator
 from hypothesis import given
 from hypothesis import strategies as st
 
-from molecules import BOHR, HARTREE, extended_xyz, water
+import pesweep
+from data_files import (
+    DATA,
+    EXTENDED,
+    KCAL,
+    MSA,
+    TABLE,
+    archive,
+    assert_same,
+    edited,
+    physnet,
+    plain,
+    read,
+    sgdml,
+    table,
+    zipped,
+)
+from molecules import BOHR, HARTREE, extended_xyz
 from pesweep import files
+from pesweep.data.dataset import ElectronicState
 from pesweep.data.pairs import Pairs
 from pesweep.data.reading import frames, opening
 from pesweep.data.reading.labelled import read_labelled
 from pesweep.data.reading.options import Reading
 from pesweep.errors import PesweepError
-
-DATA = water(12)
-EXTENDED = extended_xyz(DATA)
-MSA = {"energy_unit": "hartree", "force_unit": "hartree/bohr", "gradients": True}
-TABLE = {"atoms": "OHH", "energy_unit": "hartree", "length_unit": "bohr"}
-
-
-def plain(comment="{:.14f}", gradients=False, number="{:.12f}".format):
-    lines = []
-    for x, energy, forces in zip(DATA.positions, DATA.energies, DATA.forces, strict=True):
-        rows = np.hstack([x * BOHR, -forces / HARTREE]) if gradients else x * BOHR
-        lines += ["3", comment.format(energy / HARTREE)]
-        lines += [f"{z} {' '.join(map(number, row))}" for z, row in zip("OHH", rows, strict=True)]
-    return "\n".join(lines) + "\n"
-
-
-def table(header="r12,r13,r23,energy", order=(0, 1, 2, 3)):
-    rows = np.column_stack([Pairs(DATA.positions).distances, DATA.energies / HARTREE])[:, order]
-    return header + "\n" + "".join(",".join(f"{x:.13f}" for x in row) + "\n" for row in rows)
-
-
-def archive(**arrays):
-    np.savez(buffer := io.BytesIO(), **arrays)
-    return buffer.getvalue()
-
-
-def sgdml(**changes):
-    arrays = {"z": [8, 1, 1], "R": DATA.positions * BOHR, "E": DATA.energies[:, None]}
-    return archive(**arrays | {"F": DATA.forces / BOHR, "e_unit": "eV", "r_unit": "Ang"} | changes)
-
-
-def physnet(**changes):
-    positions, forces = (np.pad(x, [(0, 0), (0, 2), (0, 0)]) for x in (DATA.positions, DATA.forces))
-    arrays = {"N": [3] * 12, "Z": [[8, 1, 1, 0, 0]] * 12, "Q": [0] * 12, "E": DATA.energies}
-    return archive(**arrays | {"R": positions * BOHR, "F": forces / BOHR} | changes)
-
-
-def zipped(text):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as file:
-        file.writestr("folder/a.xyz", text)
-        file.writestr("__MACOSX/folder/._a.xyz", "")
-    return buffer.getvalue()
-
-
-def edited(text, line, change):
-    lines = text.splitlines()
-    return "\n".join([*lines[: line - 1], change(lines[line - 1]), *lines[line:]]) + "\n"
-
-
-def read(folder, name, content, **options):
-    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_labelled(folder / name, Reading(**options))
-
-
-def assert_same(found, forces, tolerance=1e-9):
-    assert found.numbers == DATA.numbers
-    np.testing.assert_allclose(found.energies, DATA.energies, rtol=0, atol=tolerance)
-    distances = (Pairs(data.positions).distances for data in (found, DATA))
-    np.testing.assert_allclose(*distances, rtol=0, atol=tolerance)
-    assert (found.forces is not None) == forces
-    if forces:
-        np.testing.assert_allclose(found.forces, DATA.forces, rtol=0, atol=tolerance)
-
 
 WITH_FORCES = {
     "extended": ("a.extxyz", EXTENDED, {}),
@@ -131,6 +85,35 @@ WITH_FORCES = {
     ),
     "an unused pickle": ("a.npz", sgdml(notes=np.array({}, object)), {}),
     "PhysNet": ("a.npz", physnet(), {}),
+    "revised MD17": (
+        "a.npz",
+        archive(
+            nuclear_charges=np.array([8, 1, 1], np.uint8),
+            coords=DATA.positions * BOHR,
+            energies=DATA.energies * KCAL,
+            forces=DATA.forces * KCAL / BOHR,
+            old_indices=np.arange(12),
+            old_energies=DATA.energies,
+            old_forces=DATA.forces,
+        ),
+        {},
+    ),
+    "matrices": (
+        "a.xyz",
+        extended_xyz(
+            DATA,
+            extra=lambda _: (
+                "Lattice=[[3, 0, 0], [0, 3, 0], [0, 0, 3]] pbc=[F, F, F] "
+                'virial=[[1,0,0],[0,1,0],[0,0,1]] stress="1 2 3 4 5 6"'
+            ),
+        ),
+        {},
+    ),
+    "a force field's labels": (
+        "a.xyz",
+        EXTENDED.replace("\nO ", "\nOW ").replace("\nH ", "\nHW1 "),
+        {},
+    ),
 }
 ENERGIES_ALONE = {
     "QM-22": ("a.xyz", plain(), {"energy_unit": "hartree"}),
@@ -146,6 +129,18 @@ ENERGIES_ALONE = {
     "self-describing": ("a.csv", table("O1-H2 (bohr),O1-H3 (bohr),H2-H3 (bohr),V / hartree"), {}),
     "semicolons": ("a.csv", table().replace(",", ";").replace(".", ","), TABLE),
     "title": ("a.csv", "Water, 2026\n\n" + table() + ",,,\n", TABLE),
+    "PES-Learn": ("a.csv", table("r0,r1,r2,E"), TABLE),
+    "columns that name other atoms first": (
+        "a.csv",
+        table("H1-H2,H1-O3,H2-O3,E", (2, 0, 1, 3)),
+        TABLE,
+    ),
+    "old Mac line ends": ("a.csv", table().replace("\n", "\r"), TABLE),
+    "units between spaces": (
+        "a.dat",
+        table("r12 (bohr),r13 (bohr),r23 (bohr),E (Ha)").replace(",", "  "),
+        {"atoms": "OHH"},
+    ),
     "savetxt": ("a.txt", table("# r01,r02,r12,energy").replace(",", "  "), TABLE),
 }
 
@@ -222,7 +217,7 @@ BAD = {
     ),
     r"frame 2 \(line 11\) has a periodic cell": (
         "a.xyz",
-        edited(EXTENDED, 12, lambda x: x + 'Lattice="9 0 0 0 9 0 0 0 9"'),
+        edited(EXTENDED, 12, lambda x: x + 'Lattice="4 0 0 0 4 0 0 0 4"'),
         {},
     ),
     r"frame 1 \(line 6\) is H2S, but frame 0 is H2O": (
@@ -230,7 +225,7 @@ BAD = {
         edited(EXTENDED, 8, lambda x: "S" + x[1:]),
         {},
     ),
-    r"frame 12 \(line 61\) is H, but": ("a.xyz", plain() + "1\n-0.5\nH 0 0 0\n", {}),
+    r"frame 12 \(line 61\) is H2, but": ("a.xyz", plain() + "2\n-1\nH 0 0 0\nH 0 0 1\n", {}),
     "what unit its energies are in.*--energy-unit": ("a.xyz", plain(), {}),
     "--gradients or --forces, and --force-unit": (
         "a.xyz",
@@ -238,6 +233,27 @@ BAD = {
         {"energy_unit": "au"},
     ),
     "what unit its lengths are in": ("a.npz", sgdml(r_unit=""), {}),
+    "what unit its energies are in": ("a.npz", sgdml(e_unit=np.array([], str)), {}),
+    r"frame 0 \(line 3\): the label 'MW' names no element": (
+        "a.xyz",
+        EXTENDED.replace("\nO ", "\nMW "),
+        {},
+    ),
+    "'HG1' could be H or Hg": (
+        "a.xyz",
+        EXTENDED.replace("\nO ", "\nOW ").replace("\nH ", "\nHG1 "),
+        {},
+    ),
+    "has 5 cells, not 4.*thousands": (
+        "a.csv",
+        "r12,r13,r23,E\n1.8,1.8,2.9,1.5\n" + "1.8,1.8,2.9,1,469.5\n" + "1.8,1.8,2.9,2.5\n" * 9,
+        TABLE,
+    ),
+    "cannot tell which pair each of the columns .'x', 'D'.": (
+        "a.csv",
+        "x,E,D\n1.4,0.1,0.7\n",
+        TABLE | {"atoms": "HH"},
+    ),
     "it holds no frames": ("a.xyz", "\n", {}),
     "not UTF-8": ("a.xyz", EXTENDED.encode("utf-16"), {}),
     "damaged or cut short": ("a.xyz.gz", gzip.compress(EXTENDED.encode())[:-30], {}),
@@ -246,7 +262,7 @@ BAD = {
     r"F has the shape \(5, 3, 3\)": ("a.npz", sgdml(F=DATA.forces[:5]), {}),
     "not a NumPy archive": ("a.npz", pickle.dumps({}), {}),
     "frame 11 is H3O, but": ("a.npz", physnet(Z=[[8, 1, 1, 0, 0]] * 11 + [[8, 1, 1, 1, 0]]), {}),
-    "frame 11 has another charge": ("a.npz", physnet(Q=[0] * 11 + [1]), {}),
+    "charge=1 in frame 11": ("a.npz", physnet(Q=[0] * 11 + [1]), {}),
     "do not say which atoms.*--atoms": ("a.csv", table(), {}),
     "cannot tell which pair": ("a.csv", table("r1,r2,r3,energy"), TABLE),
     r"frame 1 \(line 3\): r12 is '#DIV/0!'": (
@@ -315,3 +331,104 @@ def test_frames_are_dropped_only_on_request_and_keep_their_numbers(tmp_path):
     np.testing.assert_array_equal(found.frames, expected)
     np.testing.assert_array_equal(found.data.groups, expected // 4)
     assert found.dropped == {"by_request": 1, "energy": 11 - len(expected)}
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("last", ["", "\n", "\n\n# the end\n"])
+def test_the_limit_on_frames_is_exact_for_a_table(tmp_path, monkeypatch, ending, last):
+    text = ("A title\n" + table().rstrip() + last).replace("\n", ending)
+    monkeypatch.setattr(frames, "MAX_FRAMES", 12)
+    assert len(read(tmp_path, "a.csv", text, **TABLE).data) == 12
+    monkeypatch.setattr(frames, "MAX_FRAMES", 11)
+    with pytest.raises(PesweepError, match="12 frames; the limit is 11"):
+        read(tmp_path, "a.csv", text, **TABLE)
+
+
+def test_pes_learn_numbers_its_columns_along_the_rows_of_the_lower_triangle(tmp_path):
+    positions = np.random.default_rng(0).normal(0, 2, (6, 3))
+    matrix = np.linalg.norm(positions[:, None] - positions, axis=2)
+    row = ",".join(map(str, matrix[np.tril_indices(6, -1)]))
+    text = ",".join(f"r{index}" for index in range(15)) + f",E\n{row},-1\n"
+    found = read(tmp_path, "PES.dat", text, **TABLE | {"atoms": "HHHHCO"}).data
+    np.testing.assert_allclose(Pairs(found.positions).distances[0], matrix[np.triu_indices(6, 1)])
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "separation,energy,dipole",
+        "R,E,D",
+        "r_HH,V(r),rmse",
+        "x (bohr),E,dipole (au)",
+        "Bond length,Energy,bond_order",
+    ],
+)
+def test_a_diatomics_distance_is_told_from_other_columns(tmp_path, header):
+    found = read(tmp_path, "a.csv", f"{header}\n1.4,-1.1,0.7\n", **TABLE | {"atoms": "HH"}).data
+    assert Pairs(found.positions).distances.item() == pytest.approx(1.4)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        '0.75,"1,469.5"',
+        "0,75;1.469,5",
+        "0,75;1 469,5",
+        "0.75;1'469.5",
+        '"0,75","1469,5"',
+        "0.75\t1,469.5",
+        "0.75  1,469.5",
+    ],
+)
+def test_separators_of_thousands(tmp_path, row):
+    delimiter = next((mark for mark in (";", "\t", "  ") if mark in row), ",")
+    text = f"R (Å){delimiter}E (cm⁻¹)\n{row}\n"
+    found = read(tmp_path, "a.csv", text, atoms="HH").data
+    assert found.energies.item() == pytest.approx(1469.5 / 8065.543937)
+    assert Pairs(found.positions).distances.item() == pytest.approx(0.75 / BOHR)
+
+
+@pytest.mark.parametrize("name", ["a.xyz", "a.npz"])
+def test_isolated_atoms_are_reference_energies(tmp_path, name):
+    if name == "a.xyz":
+        atom = "1\nProperties=species:S:1:pos:R:3 energy=-13.6 config_type=IsolatedAtom\nH 0 0 0\n"
+        content = atom + EXTENDED
+    else:
+        content = physnet(
+            N=[1] + [3] * 12,
+            Q=[0] * 13,
+            Z=[[1, 0, 0]] + [[8, 1, 1]] * 12,
+            E=np.append(-13.6, DATA.energies),
+            R=np.vstack([np.zeros((1, 3, 3)), DATA.positions * BOHR]),
+            F=np.vstack([np.zeros((1, 3, 3)), DATA.forces / BOHR]),
+        )
+    found = read(tmp_path, name, content)
+    assert_same(found.data, True)
+    assert (found.frames[0], found.dropped) == (1, {"isolated_atom": 1})
+    assert "reference energies, and are not fitted: H -13.6" in str(pesweep.inspect(found.path))
+
+
+def test_a_campaigns_dataset_is_read_to_the_bit(tmp_path):
+    data = replace(DATA, groups=np.arange(12) // 3, state=ElectronicState(1, 2))
+    data.save(tmp_path / "dataset.npz", fingerprint="0", dropped={"energy": 2}, findings=[])
+    assert read_labelled(tmp_path / "dataset.npz", Reading()).data.digest() == data.digest()
+
+
+def test_a_batch_of_labels_is_read_without_the_points_that_have_none(tmp_path):
+    batch = DATA[np.arange(12)]
+    batch.energies[4] = batch.forces[4] = np.nan
+    batch.save(tmp_path / "batch=0.npz")
+    found = read_labelled(tmp_path / "batch=0.npz", Reading())
+    assert (found.dropped, 4 in found.frames) == ({"unlabelled": 1}, False)
+
+
+@pytest.mark.parametrize("name", ["model.npz", "water.pes"])
+def test_a_model_given_as_data_is_called_one(tmp_path, name):
+    with pytest.raises(PesweepError, match=f"{name}: it is a pesweep model"):
+        read(tmp_path, name, (files.RESOURCES / "h3/potential.npz").read_bytes())
+
+
+def test_revised_md17_needs_no_options(reference_data):
+    path = reference_data / "rmd17/rmd17_ethanol_train_01.npz"
+    found = read_labelled(path, Reading()).data
+    np.testing.assert_allclose(found.energies * KCAL, np.load(path)["energies"], rtol=1e-14)

@@ -89,16 +89,16 @@ def _far_from_the_bulk(data: Dataset) -> Bools:
         failed[slightly_below] = familiar.all(1)
     failed &= ~_on_a_smooth_slope(data, failed, centre, spread)
 
-    # No wall gives exactly zero, or exactly one energy for different shapes.
-    for value in values[(counts > 1) | (values == 0)]:
-        if value > centre + spread + FAR_EV:
-            alike = energies == value
-            failed[alike] |= value == 0 or _are_distinct(data[alike])
+    # No wall or well gives exactly zero, or exactly one energy for different shapes.
+    far = (values > centre + spread + FAR_EV) | np.isin(values, energies[failed])
+    for value in values[far & ((counts > 1) | (values == 0))]:
+        alike = energies == value
+        failed[alike] |= value == 0 or _are_distinct(data[alike])
     return failed
 
 
 def _on_a_smooth_slope(data: Dataset, suspects: Bools, centre: float, spread: float) -> Bools:
-    """The suspects that other energies lead up to, and whose neighbours are as far out."""
+    """The suspects that other energies lead up to, and that have a neighbour about as far out."""
     offsets = data.energies - centre
     connected = np.zeros(len(data), bool)
     for side in offsets, -offsets:
@@ -110,8 +110,9 @@ def _on_a_smooth_slope(data: Dataset, suspects: Bools, centre: float, spread: fl
     if len(rows):
         others = sample(np.arange(len(data)), MAX_COMPARISONS // len(rows))
         shapes = 1 / _ranked(data.numbers, data.positions)
-        around = others[nearest(shapes[rows], shapes[others], 3)[0]]  # itself, and two more
-        smooth[rows] = (offsets[around] / offsets[rows, None] > 1 / 3).all(1)
+        around = others[nearest(shapes[rows], shapes[others], 3)[0]]
+        as_far_out = offsets[around] / offsets[rows, None] > 1 / 3
+        smooth[rows] = (as_far_out & (around != rows[:, None])).any(1)
     return smooth
 
 

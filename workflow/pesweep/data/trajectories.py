@@ -93,7 +93,13 @@ def _runs(path: Floats) -> list[range]:
     usual_far = median_filter(_apart(path[starts], path[partners]), WINDOW, mode="mirror")
     follows = (usual_step < NEAR * usual_far) & (steps < JUMP * usual_step)
     edges = [0, *(np.flatnonzero(~follows) + 1).tolist(), len(path)]
-    return [range(start, stop) for start, stop in pairwise(edges) if stop - start > 3]
+    runs = [range(start, stop) for start, stop in pairwise(edges) if stop - start > 3]
+    return [run for run in runs if _moves_on(path[run.start : run.stop])]
+
+
+def _moves_on(run: Floats) -> bool:
+    """Whether three steps lead further than one, as they do not among unrelated frames."""
+    return bool(np.median(_apart(run[3:], run[:-3])) > 1.3 * np.median(_apart(run[1:], run[:-1])))
 
 
 def _keeps_turning(run: Floats, total: int) -> bool:
@@ -101,7 +107,7 @@ def _keeps_turning(run: Floats, total: int) -> bool:
     steps = np.diff(run[:: max(1, len(run) // 50)], axis=0)
     directions = steps / np.linalg.norm(steps, axis=1, keepdims=True).clip(SAME_SHAPE)
     turning = np.arccos((directions[1:] * directions[:-1]).sum(1).clip(-1, 1)).sum()
-    needed = np.interp(len(run) / total, [0.02, 0.2], [MIN_TURNING_SHORT, MIN_TURNING_LONG])
+    needed = np.interp(len(run) / total, [0.05, 0.2], [MIN_TURNING_SHORT, MIN_TURNING_LONG])
     return bool(turning > needed)
 
 

@@ -126,7 +126,7 @@ def scalars_in(info: Mapping[str, Any]) -> dict[str, Any]:
 
     A nested mapping gives its units, charge, spin and level of theory, as "outer.inner".
     """
-    scalars = {}
+    scalars: dict[str, Any] = {}
     for key, value in info.items():
         if isinstance(value, Mapping):
             nested = {f"{key}.{inner}": x for inner, x in scalars_in(value).items()}

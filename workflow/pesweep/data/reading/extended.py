@@ -5,6 +5,8 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pesweep.data.reading import keys
 from pesweep.data.reading.cells import CELL_KEYS, Box, box_of
 from pesweep.data.reading.collector import scalars_in
@@ -61,7 +63,7 @@ def read_extended(comment: str) -> tuple[dict[str, Any], Box | None, Layout]:
             pbc = info.pop(key)
         elif key == "Lattice":
             cell = info.pop(key).T  # ASE gives its vectors as columns
-        elif key.lower() in CELL_KEYS and cell is None and getattr(info[key], "ndim", 0):
+        elif key.lower() in CELL_KEYS and cell is None and np.ndim(info[key]) > 0:
             cell = info.pop(key)
     # In `energy=-6.1 eV`, ASE sees a flag that is named eV.
     for key, following in pairwise(list(info)):

@@ -78,7 +78,7 @@ class Frames:
         """The rows that a mask keeps."""
         if keep.all():
             return self
-        rows = np.flatnonzero(keep)
+        rows = np.flatnonzero(keep).tolist()
         changes: dict[str, Any] = {
             name: value[rows] for name, value in vars(self).items() if isinstance(value, np.ndarray)
         }

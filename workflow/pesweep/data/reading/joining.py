@@ -149,5 +149,5 @@ def _groups(parts: Sequence[Interpreted]) -> Ints | None:
         if part.data.groups is None:
             return None
         stored.append(part.data.groups + unused)
-        unused = stored[-1].max() + 1
+        unused = int(stored[-1].max()) + 1
     return np.concatenate(stored)

@@ -92,7 +92,9 @@ def is_label(key: str) -> bool:
 
 def matches(pattern: re.Pattern[str], key: str) -> bool:
     """Whether a key, or the innermost part of a nested one, is all of `pattern`."""
-    return bool(pattern.fullmatch(words(key.rpartition(".")[2])))
+    outer, _, innermost = key.rpartition(".")
+    # `units.charge` is the unit of a charge, and is not one.
+    return bool(pattern.fullmatch(words(innermost))) and unit_subject(outer) is None
 
 
 def unit_subject(key: str) -> str | None:

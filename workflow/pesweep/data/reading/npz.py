@@ -170,11 +170,11 @@ def _without_padding(frames: Frames) -> Frames:
         check_atom_count(sizes[0])
     isolated_atoms = [
         IsolatedAtom(
-            int(row),
+            row,
             int(frames.numbers[row].max()),
             {key: column[row] for key, column in frames.scalars.items()},
         )
-        for row in np.flatnonzero(sizes == 1)
+        for row in np.flatnonzero(sizes == 1).tolist()
     ]
     frames = frames.where(sizes != 1)
     numbers = frames.numbers

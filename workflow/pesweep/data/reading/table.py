@@ -83,7 +83,7 @@ def _distances(name: str, cells: Sequence[str], lines: list[int]) -> tuple[Float
     """A column's distances, and the units that follow them in their cells."""
     distances = np.array(numbers_in(cells))
     units = set()
-    for row in np.flatnonzero(np.isnan(distances)):
+    for row in np.flatnonzero(np.isnan(distances)).tolist():
         value, unit = quantity(cells[row])
         if unit and length_unit(unit):
             distances[row] = value

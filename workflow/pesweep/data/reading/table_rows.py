@@ -19,6 +19,7 @@ MAX_LINES_TO_HEADER = 2000
 GROUPED = re.compile(
     r"[-+−]?[1-9]\d{0,2}([,.' ’\u00a0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?"
 )
+SEPARATORS = frozenset(",' ’\u00a0\u202f")
 DECIMAL_POINT = re.compile(r"[-+−]?\d*\.\d+([eEdD][-+]?\d+)?")
 Line = tuple[int, str]  # with its number
 
@@ -135,7 +136,7 @@ def _data_lines(lines: Iterator[Line], heading: list[Line], remarks: list[Line])
 def _split(body: list[Line], delimiter: str, width: int) -> tuple[list[int], list[list[str]]]:
     reader = csv.reader((line for _, line in body), delimiter=delimiter, skipinitialspace=True)
     numbers: list[int] = []
-    rows = []
+    rows: list[list[str]] = []
     for cells in reader:
         line = body[reader.line_num - 1][0]
         if len(cells) < width or "".join(cells[width:]).strip():
@@ -148,10 +149,10 @@ def _split(body: list[Line], delimiter: str, width: int) -> tuple[list[int], lis
     return numbers, rows
 
 
-def _with_plain_numbers(columns: list[Sequence[str]]) -> list[Sequence[str]]:
-    marked = [bool(re.search(r"\d[,' ’\u00a0\u202f]\d", "\n".join(column))) for column in columns]
+def _with_plain_numbers(columns: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+    marked = [not SEPARATORS.isdisjoint("".join(column)) for column in columns]
     if not any(marked):
-        return columns
+        return list(columns)
     # Beside decimal points, a lone comma could as well be one between thousands.
     decimal_commas = not any(map(DECIMAL_POINT.fullmatch, chain.from_iterable(columns)))
     return [
