@@ -318,6 +318,22 @@ def test_the_margin_reaches_the_bottom_of_a_well_sampled_at_constant_energy(atom
     assert np.median(floors) > -0.1 * modes * (0.25 if frames == 1000 else 1)
 
 
+def test_a_conformer_that_the_data_lack_is_not_squeezed():
+    """The data are of a stretched O-C-O chain, which folds at no cost until its ends touch."""
+
+    def chain(distances):
+        energies, slopes = morse(2.7, 4.0, 1.0)(distances[:, [0, 2]])
+        repulsion = 100 * np.exp(-2 * distances[:, 1])
+        return energies + repulsion, np.insert(slopes, 1, -2 * repulsion, axis=1)
+
+    rng = np.random.default_rng(0)
+    frames = np.outer([-2.7, 0, 2.7], [0, 0, 1]) + rng.normal(0, 0.1, (200, 3, 3))
+    potential = of_distances(chain, (8, 6, 8), frames)
+    folded = np.array([[2.7, 0.7 * potential.domain.pair_range()[0, 1], 2.7]])
+    assert chain(folded)[0] < np.median(potential.domain.example_energies_ev)
+    assert len(find_holes(potential, rng).positions) == 0
+
+
 def test_a_diatomic_passes(brief, tmp_path):
     check = Check.of(hydrogen_molecule())
     assert written(check, tmp_path)[0]["passed"]

@@ -36,7 +36,7 @@ def descend(
     downhill = _normalised(first.forces)
     headings = downhill.copy()
     strides = np.full(len(positions), FIRST_STRIDE_BOHR)
-    limits_bohr = 1.002 * MIN_CLOSENESS * monitor.floors.shortest_bohr
+    limits_bohr = 1.002 * MIN_CLOSENESS * monitor.floors.contacts_bohr
     for _ in range(steps):
         moving = np.flatnonzero(strides > MIN_STRIDE_BOHR)
         if not len(moving):
@@ -64,7 +64,7 @@ def descend(
 
 def _squeeze(floors: Floors, positions: Floats) -> None:
     """Where no pair is squeezed, draw the closest one together until it just is, in place."""
-    ratios = Pairs(positions).distances / floors.shortest_bohr
+    ratios = Pairs(positions).distances / floors.contacts_bohr
     first, second = pair_atoms(positions.shape[1])[:, ratios.argmin(1)]
     excess = np.maximum(1 - 0.999 * SQUEEZED / ratios.min(1), 0)
     rows = np.arange(len(positions))

@@ -83,7 +83,7 @@ class Monitor:
             positions: In bohr, (frames, atoms, 3).
             forces: Whether to compute the forces.
             min_closeness: A frame is skipped, and gets the energy `MAX_VALUE`, if a distance is
-                under this share of its shortest in training.
+                under this share of its contact distance.
         """
         found = Evaluation(
             np.full(len(positions), MAX_VALUE),

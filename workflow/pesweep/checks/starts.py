@@ -8,11 +8,12 @@ from collections.abc import Callable
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from pesweep.checks.floors import contact_distances
 from pesweep.data.dataset import Floats
 from pesweep.data.pairs import Pairs, pair_atoms
 from pesweep.potentials.domain import Domain
 
-MIN_CLOSENESS = 0.5  # the search stops at this share of a pair's shortest training distance
+MIN_CLOSENESS = 0.5  # the search stops at this share of a pair's contact distance
 MIN_REACH_BOHR = 20.0  # fragments go at least this far apart, however compact the data
 UNTANGLING_STEPS = 3
 
@@ -37,7 +38,7 @@ def squeezed(domain: Domain, count: int, rng: np.random.Generator) -> Floats:
     # Either atom of the pair may be the one that moves.
     fixed, moved = rng.permuted(pair_atoms(len(domain.numbers))[:, pairs], axis=0)
     rows = np.arange(count)
-    lengths = shortest[pairs] * rng.uniform(MIN_CLOSENESS, 1, count)
+    lengths = rng.uniform(MIN_CLOSENESS * contact_distances(domain)[pairs], shortest[pairs])
     directions = _unit(frames[rows, moved] - frames[rows, fixed])
     frames[rows, moved] = frames[rows, fixed] + lengths[:, None] * directions
     return frames

@@ -5,7 +5,6 @@ from typing import Any
 
 from pesweep.checks.accuracy import MAX_ERROR_RATIO
 from pesweep.checks.asymptotes import FLAT_MEV
-from pesweep.checks.floors import SQUEEZED
 from pesweep.checks.holes import MAX_HOLES
 
 MAX_POINTS_SHOWN = 12
@@ -78,7 +77,7 @@ def _holes(holes: Facts) -> Iterator[str]:
         f"and a hole is below {holes['floor_ev']:.4f}."
     )
     yield (
-        f"  With a distance under {SQUEEZED} of its shortest in training, it is "
+        "  With two atoms squeezed together, it is "
         f"{holes['lowest_squeezed_ev']:.4f} eV, and a hole is below "
         f"{holes['squeezed_floor_ev']:.4f}."
     )
