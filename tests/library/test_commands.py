@@ -4,14 +4,15 @@ import json
 import os
 import pickle
 import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import ase.io
 import numpy as np
 import pytest
 from ase import Atoms, units
+from ase.calculators.calculator import PropertyNotImplementedError, all_properties
+from ase.calculators.mixing import SumCalculator
+from ase.calculators.singlepoint import SinglePointCalculator
 from ase.md.verlet import VelocityVerlet
 from ase.optimize import BFGS
 from ase.vibrations import Vibrations
@@ -19,6 +20,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pesweep
+from command_line import command
 from molecules import (
     BOHR,
     KINDS,
@@ -29,16 +31,13 @@ from molecules import (
     water,
     water_surface,
 )
-from pesweep.cli import main
 from pesweep.cli.options import parser
 from pesweep.data.pairs import Pairs
-from pesweep.data.partition import partition
 from pesweep.exporting.calculator import OutsideRangeWarning
 from pesweep.exporting.surface import Surface
 from pesweep.files import read_arrays
-from pesweep.fitting.recipe import recipe_fit
-from pesweep.training import residuals
-from workspace import wait_for
+from pesweep.training import work
+from pesweep.training.least_squares_engine import LevenbergEngine
 
 pytestmark = pytest.mark.xdist_group("commands")
 DATA, FRESH = water(150), water(20, seed=1, shake=0.08)
@@ -49,12 +48,6 @@ def fitted(tmp_path_factory):
     folder = tmp_path_factory.mktemp("my fit")
     (folder / "water.xyz").write_text(extended_xyz(DATA))
     return pesweep.fit(folder / "water.xyz", folder / "water.pes", iterations=35, cores=2)
-
-
-def command(capsys, *words):
-    with pytest.raises(SystemExit) as ended:
-        main(list(map(str, words)))
-    return ended.value.code, capsys.readouterr().out
 
 
 def test_a_fit_predicts_fresh_points_on_the_datas_own_zero(fitted):
@@ -81,7 +74,7 @@ def test_the_printed_errors_are_those_of_the_held_out_frames(fitted):
 
 def test_a_fit_given_minutes_can_be_repeated_from_its_iterations(tmp_path, fitted):
     file = fitted.model.with_name("water.xyz")
-    timed = pesweep.fit(file, tmp_path / "a.npz", minutes=0.02, cores=1)
+    timed = pesweep.fit(file, tmp_path / "a.npz", minutes=0.08, cores=1)
     again = pesweep.fit(file, tmp_path / "b.npz", iterations=timed.iterations, cores=1)
     assert again.errors == timed.errors
 
@@ -108,37 +101,42 @@ def test_added_points_are_learnt_and_the_test_set_is_kept_through_a_refit(tmp_pa
         pesweep.fit(tmp_path / "new.xyz", tmp_path / "new.npz", start=more.model)
 
 
-def test_an_interrupted_fit_goes_on_to_the_same_model(tmp_path, fitted):
-    file, library = fitted.model.with_name("water.xyz"), Path(pesweep.__file__).parents[1]
-    code = "import pesweep.fitting.members as m; m.CHECKPOINT_SECONDS = 0\n"
-    code += "import pesweep.__main__"
-    words = [sys.executable, "-c", code, "fit", file, "--out=a.npz", "--iterations=9", "--cores=1"]
-    environment = os.environ | {"PYTHONPATH": str(library)}
-    running = subprocess.Popen(
-        words, cwd=tmp_path, env=environment, stderr=subprocess.PIPE, text=True
-    )
-    wait_for(lambda: list(tmp_path.glob("a.npz.checkpoints/*/[!.]*.npz")))
-    running.send_signal(signal.SIGINT)
-    assert "a rerun resumes from there" in running.communicate()[1]
-    resumed, whole = (
-        pesweep.fit(file, tmp_path / x, iterations=9, cores=1) for x in ("a.npz", "b.npz")
-    )
-    assert resumed.errors == whole.errors
+def test_an_interrupted_fit_goes_on_from_where_it_was_to_the_same_model(
+    tmp_path, fitted, monkeypatch
+):
+    file, taken = fitted.model.with_name("water.xyz"), []
+    advance = LevenbergEngine.advance
+
+    def counting(engine, start, stop):
+        taken.append(stop)
+        if len(taken) == 17:
+            os.kill(os.getpid(), signal.SIGINT)
+        return advance(engine, start, stop)
+
+    monkeypatch.setattr(LevenbergEngine, "advance", counting)
+    options = {"iterations": 12, "cores": 1}
+    with pytest.raises(pesweep.PesweepError, match="at step 5; a rerun resumes from there"):
+        pesweep.fit(file, tmp_path / "a.npz", **options)
+    assert not (tmp_path / "a.npz").exists()
+    resumed = pesweep.fit(file, tmp_path / "a.npz", **options)
+    assert taken == 2 * list(range(1, 13))  # no iteration of either member was taken twice
+    assert resumed.errors == pesweep.fit(file, tmp_path / "b.npz", **options).errors
+    assert not list(tmp_path.glob("*.checkpoints"))
 
 
-def test_failed_calculations_that_stay_in_do_not_spoil_a_fit(tmp_path):
+def test_failed_calculations_are_left_out_and_named(tmp_path):
     data = DATA[np.arange(150)]
-    frames = partition(150, 120, 15, 0, 0, np.arange(150))
-    data.energies[[frames.train[0], frames.validation[0]]] = 0
+    data.energies[[7, 90]] = 0
     (tmp_path / "a.xyz").write_text(extended_xyz(data))
     fitted = pesweep.fit(tmp_path / "a.xyz", tmp_path / "a.npz", iterations=35, members=1)
-    assert [finding.kind for finding in fitted.audit.findings] == ["outliers"]
-    assert fitted.errors["test"]["mae_mev"] < 5
+    assert "7, 90" in str(fitted.audit)
+    assert sum(part["frames"] for part in fitted.errors.values()) == 148
+    assert max(part["rmse_mev"] for part in fitted.errors.values()) < 5
 
 
 def test_a_fit_says_when_it_cannot_hold_every_frame(tmp_path, fitted, monkeypatch):
-    monkeypatch.setattr(residuals, "MAX_NUMBERS", 100 * 4 * 12)  # frames, rows and inputs
-    options = {"iterations": 2, "members": 1, "refit": True}
+    monkeypatch.setattr(work, "MAX_NUMBERS", 100 * 4 * 12)  # frames, rows and inputs
+    options = {"iterations": 12, "members": 1, "refit": True}
     capped = pesweep.fit(fitted.model.with_name("water.xyz"), tmp_path / "a.npz", **options)
     assert capped.errors["train"]["frames"] == 100
     assert "20 frames, drawn at random, were not used" in str(capped)
@@ -147,7 +145,7 @@ def test_a_fit_says_when_it_cannot_hold_every_frame(tmp_path, fitted, monkeypatc
 def test_a_fit_stops_at_the_audit_and_replaces_nothing_but_a_model(tmp_path, capsys):
     (file := tmp_path / "a.xyz").write_text(extended_xyz(DATA.with_targets(forces=-DATA.forces)))
     assert "give --gradients" in command(capsys, "fit", file, "--out", tmp_path / "m.npz")[0]
-    assert "not a model to replace" in command(capsys, "fit", file, "--gradients", "--out", file)[0]
+    assert "one of the inputs" in command(capsys, "fit", file, "--gradients", "--out", file)[0]
     assert list(tmp_path.iterdir()) == [file]
     code, printed = command(capsys, "inspect", file, "--json")
     assert (code, json.loads(printed)["findings"][0]["kind"]) == (1, "forces")
@@ -236,6 +234,31 @@ def test_the_calculator_serves_ases_optimiser_vibrations_and_integrator(tmp_path
         atoms.get_forces()
 
 
+def test_the_calculator_keeps_ases_contract(tmp_path, fitted):
+    surface = pesweep.load(fitted.model)
+    atoms = Atoms("OHH", FRESH.positions[0] * BOHR, calculator=surface.calculator())
+    energy, forces = surface.predict(atoms.numbers, atoms.positions)
+    properties = atoms.get_properties(["energy", "forces"])
+    assert properties["energy"] == pytest.approx(energy, abs=1e-10)
+    np.testing.assert_allclose(properties["forces"], forces, atol=1e-10)
+    assert set(atoms.calc.results) == set(atoms.calc.implemented_properties) <= set(all_properties)
+    assert not atoms.calc.calculation_required(atoms, ["energy", "forces"])
+
+    frozen = atoms.copy()
+    frozen.calc = SinglePointCalculator(frozen, **atoms.calc.results)
+    mixed = atoms.copy()
+    mixed.calc = SumCalculator([surface.calculator(), surface.calculator()])
+    assert mixed.get_potential_energy() == pytest.approx(2 * frozen.get_potential_energy())
+    for suffix in ("extxyz", "traj", "db"):
+        ase.io.write(tmp_path / f"a.{suffix}", atoms)
+        read = ase.io.read(tmp_path / f"a.{suffix}")
+        assert read.get_potential_energy() == pytest.approx(energy, abs=1e-8)
+    with pytest.raises(PropertyNotImplementedError):
+        atoms.calc.get_stress(atoms)
+    atoms.positions[0, 0] += 0.01
+    assert atoms.calc.get_property("energy", atoms, allow_calculation=False) is None
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_surface_in_use_can_go_to_another_process(kind):
     surface, positions = Surface(potential_of(kind)), morse_data().positions * BOHR
@@ -255,20 +278,6 @@ def test_opening_a_model_runs_nothing(tmp_path):
         with pytest.raises(pesweep.PesweepError, match=f"{name} is not a pesweep model"):
             pesweep.load(tmp_path / name)
     assert not (tmp_path / "ran").exists()
-
-
-@pytest.mark.parametrize(
-    ("numbers", "kind"),
-    [
-        ((1, 1), "pipnn"),
-        ((1,) * 4, "pipnn"),
-        ((6, 6, 8) + (1,) * 6, "pipnn"),
-        ((6, 1) * 6, "schnet"),
-    ],
-)
-def test_the_recipe_suits_any_molecule(numbers, kind):
-    settings = recipe_fit(numbers, True, 0)[1]
-    assert (settings.model, settings.optimizer) == (kind, "lm")
 
 
 @pytest.mark.parametrize("name", ["init", "inspect", "fit", "predict", "check", "export", "status"])

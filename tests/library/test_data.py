@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesweep.campaign.surfaces.systems import Region
 from pesweep.data.geometry import cartesian, relax_angle
 from pesweep.data.pairs import Pairs
 from pesweep.data.partition import partition
@@ -19,6 +18,7 @@ from pesweep.data.reading.options import Reading
 from pesweep.errors import PesweepError
 from pesweep.files import RESOURCES
 from pesweep.learning.sampling import draw
+from pesweep.learning.settings import Region
 from pesweep.studies.schnet import bkmp2, triatomic
 from pesweep.studies.schnet.systems import H2CO, H3, ClH2, Ochco
 

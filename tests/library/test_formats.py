@@ -30,6 +30,17 @@ def test_models_predict_as_they_did(folder):
             np.testing.assert_allclose(values, then[key], rtol=0, atol=1e-8, err_msg=name)
 
 
+def test_a_stored_fit_is_replaced_by_a_fit_of_its_own_data_alone(folder, tmp_path):
+    model = shutil.copyfile(folder / "fit.npz", tmp_path / "fit.npz")
+    options = {"model": "pip", "charge": pesweep.load(model).charge}
+    (tmp_path / "other.xyz").write_text(extended_xyz(water(seed=1)))
+    with pytest.raises(pesweep.PesweepError, match="is a model of other data"):
+        pesweep.fit(tmp_path / "other.xyz", model, **options)
+    (tmp_path / "same.xyz").write_text(extended_xyz(water()))
+    assert pesweep.fit(tmp_path / "same.xyz", model, **options).model == model
+    assert read_record(model)["model"] == "pip"
+
+
 def test_a_fit_goes_on_from_a_model_and_keeps_its_test_set(folder, tmp_path):
     (tmp_path / "more.xyz").write_text(extended_xyz(water()) + extended_xyz(water(40, seed=1)))
     options = {"start": folder / "fit.npz", "iterations": 1, "cores": 1}

@@ -30,7 +30,7 @@ def polynomials(numbers, degree, positions):
 
 
 class TestEveryKind(ModelContract):
-    @pytest.fixture(params=KINDS, scope="class")
+    @pytest.fixture(params=KINDS)
     def settings(self, request):
         return KINDS[request.param]
 

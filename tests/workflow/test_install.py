@@ -41,7 +41,7 @@ def test_from_git_to_a_fit_and_a_campaign_without_conda_or_torch(home):
     run(home, scripts / "pip", "install", "--no-compile", f"git+file://{home}/source")
     assert "torch" not in run(home, scripts / "pip", "list")
     pesweep = scripts / "pesweep"
-    assert "test " in run(home, pesweep, "fit", "water.xyz", "--out=water.npz", "--iterations=3")
+    assert "test " in run(home, pesweep, "fit", "water.xyz", "--out=water.npz", "--iterations=20")
     assert "pes_module.f90" in run(home, pesweep, "export", "water.npz", "--to=c", "--out=c")
 
     run(home, pesweep, "init", "my study", "--data=water.xyz", "--no-conda")

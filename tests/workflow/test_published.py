@@ -14,7 +14,8 @@ pytestmark = pytest.mark.xdist_group("published")
 def results(tmp_path_factory):
     space = Workspace(tmp_path_factory.mktemp("published"))
     space.config_file.write_text("{name: test, surfaces: null, h2plus: {job_axes: [lambda]}}")
-    space.run("results/test/h2plus/verdict.json")
+    space.run()
+    assert "H2+: This run reproduces the published verdict." in space.pesweep("summary")
     return space.results / "h2plus"
 
 

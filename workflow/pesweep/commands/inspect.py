@@ -1,18 +1,16 @@
 """`pesweep inspect`"""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
+from pesweep.commands.paths import Names, paths_of
 from pesweep.data.audit.report import Audit, audit
 from pesweep.data.reading.labelled import read_labelled
 from pesweep.data.reading.options import reading_from
 from pesweep.data.trajectories import trajectory_blocks
 
 
-def inspect(file: str | PathLike[str] | Sequence[str | PathLike[str]], **reading: Any) -> Audit:
+def inspect(file: Names, **reading: Any) -> Audit:
     """Read data as a fit would, and audit it.
 
     Args:
@@ -24,8 +22,7 @@ def inspect(file: str | PathLike[str] | Sequence[str | PathLike[str]], **reading
     Returns:
         What was read (`facts`), what is doubtful (`findings`), and whether it `passed`.
     """
-    paths = [file] if isinstance(file, str | PathLike) else file
-    read = read_labelled([Path(path) for path in paths], reading_from(reading))
+    read = read_labelled(paths_of(file), reading_from(reading))
     report = audit(read)
     blocks = trajectory_blocks(read.data) if read.data.groups is None else None
     return replace(report, facts=report.facts | {"split": str(blocks) if blocks else None})

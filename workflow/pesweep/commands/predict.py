@@ -1,17 +1,17 @@
 """`pesweep predict`"""
 
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from pesweep.commands.paths import Name
 from pesweep.data.reading.geometries import read_geometries
 from pesweep.data.reading.options import reading_from
 from pesweep.data.writing import check_suffix, write_frames
 from pesweep.errors import PesweepError
 from pesweep.exporting.surface import load
+from pesweep.outputs import claim
 from pesweep.units import ANGSTROM_PER_BOHR
 
 
@@ -41,13 +41,14 @@ class Predictions:
 
 
 def predict(
-    model: str | PathLike[str],
-    file: str | PathLike[str],
-    out: str | PathLike[str],
+    model: Name,
+    file: Name,
+    out: Name,
     length_unit: str | None = None,
     atoms: str | None = None,
     charge: int | None = None,
     multiplicity: int | None = None,
+    force: bool = False,
 ) -> Predictions:
     """Write the frames of a file with their energies, forces, uncertainties and `in_range`.
 
@@ -61,6 +62,7 @@ def predict(
         atoms: A table's atoms in order, such as "OHH", if its columns do not name them.
         charge: The frames' total charge in e, if `file` does not say.
         multiplicity: Likewise their spin multiplicity, 2S + 1.
+        force: Replace `out`, although pesweep did not write it, or it was changed since.
     """
     source, target = Path(file), Path(out)
     check_suffix(target)
@@ -72,20 +74,29 @@ def predict(
         "multiplicity": multiplicity,
     }
     frames = read_geometries(source, reading_from(options))
-    if target.exists() and (target.samefile(source) or target.samefile(model)):
-        raise PesweepError(f"{target} is one of the inputs; write to another file")
+    state = surface.potential.state
+    if frames.state.contradicts(state):
+        raise PesweepError(f"{source} has {frames.state}, but {model} has {state}")
 
     numbers = frames.numbers
     positions = frames.positions * ANGSTROM_PER_BOHR
-    try:
-        energies, forces = surface.predict(numbers, positions)
-    except PesweepError as error:
-        raise PesweepError(f"{source}: {error}") from None
-    scalars: dict[str, Any] = {"energy": energies, "in_range": surface.in_range(numbers, positions)}
-    if len(surface.potential.members) > 1:
-        scalars["uncertainty"] = surface.uncertainty(numbers, positions)
-    write_frames(
-        target, numbers, positions, scalars, forces, masses=frames.masses, state=frames.state
-    )
-    outside = np.flatnonzero(~scalars["in_range"]).tolist()
-    return Predictions(target, len(energies), outside, frames.isolated_atoms)
+    with claim([target], force, [source, Path(model)]) as claimed:
+        try:
+            outputs = surface.outputs(numbers, positions, ["forces", "in_range", "uncertainty"])
+        except PesweepError as error:
+            raise PesweepError(f"{source}: {error}") from None
+        scalars = {name: outputs[name] for name in ("energy", "in_range")}
+        if not np.isnan(outputs["uncertainty"]).all():  # a single model has none
+            scalars["uncertainty"] = outputs["uncertainty"]
+        with claimed.writing():
+            write_frames(
+                target,
+                numbers,
+                positions,
+                scalars,
+                outputs["forces"],
+                masses=frames.masses,
+                state=frames.state.completed_by(state),
+            )
+    outside = np.flatnonzero(~outputs["in_range"]).tolist()
+    return Predictions(target, len(positions), outside, frames.isolated_atoms)

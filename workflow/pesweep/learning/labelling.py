@@ -12,6 +12,7 @@ from ase import Atoms
 from ase.calculators.calculator import CalculationFailed, ReadError
 
 from pesweep.data.dataset import Dataset, ElectronicState, concatenate, named_targets
+from pesweep.data.failed import failed_calculations
 from pesweep.data.geometry import cartesian
 from pesweep.errors import PesweepError
 from pesweep.learning.sampling import draw, thinned, too_close
@@ -81,9 +82,7 @@ def gather(system: Sampling, batches: Sequence[Dataset]) -> tuple[Dataset, dict[
     """The points that pass the filters, and how many each filter dropped in turn."""
     drawn = replace(concatenate(batches), state=_stated_by(system))
     positions, energies = drawn.positions, drawn.energies
-    labelled = np.isfinite(
-        energies if drawn.forces is None else energies + drawn.forces.sum((1, 2))
-    )
+    labelled = ~failed_calculations(drawn)
     filters = {
         "short_distance": too_close(positions, system.bonded_to, system.shortest_bohr),
         "failed_calculation": ~labelled,
