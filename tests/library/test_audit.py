@@ -86,6 +86,17 @@ def test_what_would_spoil_the_whole_fit_stops_it_and_says_what_to_do(inspect, ch
     assert inspect(data, despite=kind).passed
 
 
+@pytest.mark.parametrize("factor", [23.06, 96.49, 1 / HARTREE])
+def test_relative_energies_near_one_minimum_show_a_wrong_unit(inspect, factor):
+    data = water(300, shake=0.04)
+    relative = data.with_targets(energy=data.energies - data.energies.min())
+    assert inspect(relative).passed
+    scaled = relative.with_targets(energy=relative.energies * factor, forces=data.forces * factor)
+    assert "energies" in found(inspect(scaled))
+    if factor > 50:
+        assert "energies" in found(inspect(scaled, forces=False))
+
+
 def test_doubtful_frames_are_listed_and_stay_in(inspect):
     data, turn = DATA[np.arange(300)], Rotation.random(rng=0).as_matrix()
     for copy, original in [(40, 7), (90, 7), (50, 9)]:

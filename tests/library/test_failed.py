@@ -64,6 +64,13 @@ def test_zeros_on_a_relative_scale_without_forces():
     assert failed(data) == list(range(0, 400, 10))
 
 
+def test_exact_zeros_of_different_shapes_need_no_near_neighbours():
+    positions = np.random.default_rng(0).normal(0, 0.1, (300, 9, 3)) + 2 * np.eye(9, 3).cumsum(0)
+    data = Dataset((1,) * 9, positions, named_targets(np.random.default_rng(1).random(300)))
+    data.energies[FEW] = 0
+    assert failed(data) == FEW
+
+
 def test_wild_forces_and_missing_labels():
     data = water(200)
     data.forces[7, 0, 0], data.energies[50] = 1e10, np.nan

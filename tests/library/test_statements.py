@@ -113,6 +113,11 @@ def test_a_bare_number_that_counts_frames_is_no_energy(tmp_path):
         read(tmp_path, "a.xyz", text, energy_unit="eV")
 
 
+def test_another_number_in_a_unit_of_energy_is_not_taken_for_the_energy(tmp_path):
+    with pytest.raises(PesweepError, match="energy_1 and gap could each be the energy"):
+        read(tmp_path, "a.xyz", plain("{:.9f} gap=7.5 eV"), energy_unit="hartree")
+
+
 @pytest.mark.parametrize("wrap", [float, np.atleast_1d])
 def test_schnetpacks_metadata(tmp_path, wrap):
     with ase.db.connect(tmp_path / "a.db") as database:

@@ -4,6 +4,8 @@ A frame is held against the others, and never against a fixed range alone, so th
 repulsive wall, a dissociated molecule and the minimum of a relative scale all stay in.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from pesweep.data.dataset import FAR_EV, Bools, Dataset, Floats
@@ -15,7 +17,7 @@ from pesweep.data.neighbours import (
     pair_distances,
     sample,
 )
-from pesweep.data.repeats import SAME_BOHR
+from pesweep.data.repeats import with_repeats_grouped
 from pesweep.data.symmetry import pair_kinds, ranked_distances
 
 MIN_FRAMES = 8  # fewer have no bulk to stand out from
@@ -93,7 +95,8 @@ def _far_from_the_bulk(data: Dataset) -> Bools:
     far = (values > centre + spread + FAR_EV) | np.isin(values, energies[failed])
     for value in values[far & ((counts > 1) | (values == 0))]:
         alike = energies == value
-        failed[alike] |= value == 0 or _are_distinct(data[alike])
+        if not failed[alike].all():
+            failed[alike] |= value == 0 or _count_shapes(data[alike]) > 1
     return failed
 
 
@@ -116,8 +119,10 @@ def _on_a_smooth_slope(data: Dataset, suspects: Bools, centre: float, spread: fl
     return smooth
 
 
-def _are_distinct(data: Dataset) -> bool:
-    return bool(np.ptp(_ranked(data.numbers, data.positions), axis=0).max() > 10 * SAME_BOHR)
+def _count_shapes(data: Dataset) -> int:
+    groups = with_repeats_grouped(replace(data, groups=None)).groups
+    assert groups is not None
+    return int(groups.max()) + 1
 
 
 def _placeholders(data: Dataset) -> Bools:
@@ -145,18 +150,28 @@ def _judged_together(suspects: Dataset, others: Dataset, stationary: bool) -> Bo
         slopes = energy_slopes(others[needed])[places.reshape(around.shape)]
         expected = (slopes * (there[around] - here[:, None])).sum(2) / 2
         misfit = np.median(abs(rises - expected), axis=1)
-        failed = misfit > NOISE_EV + 0.25 * abs(rises).mean(1)
+        failed = misfit > NOISE_EV + 0.1 * abs(rises).mean(1)
     else:
         scatter = np.ptp(rises, axis=1)
         failed = abs(rises).min(1) > NOISE_EV + 2 * scatter
         # With many atoms, the neighbours of a true minimum are all high up, and say nothing.
-        if not _are_distinct(suspects):
+        if _count_shapes(suspects) == 1:
             failed &= (scatter < others.energies.std()) | (np.median(rises, axis=1) < 0)
-    # Where some are plainly placeholders, so are the rest, except on a plateau.
     on_plateau = np.median(abs(rises), axis=1) < NOISE_EV
+    zeros = ~on_plateau & (suspects.energies == 0)
+    if zeros.any() and _count_shapes(suspects[zeros]) > 2 + 10 * _zeros_by_chance(others.energies):
+        failed |= zeros
+    # Where some are plainly placeholders, so are the rest.
     if failed.sum() > (~on_plateau).sum() / 4:
         return failed | (~on_plateau & np.isin(suspects.energies, suspects.energies[failed]))
     return failed
+
+
+def _zeros_by_chance(energies: Floats) -> float:
+    """How many frames would be rounded to exactly 0, from how the other energies are spaced."""
+    resolution = np.diff(np.unique(energies)).min(initial=np.inf)
+    lowest = np.sort(abs(energies))[:20]
+    return float(len(lowest) * resolution / lowest[-1])
 
 
 def _huge_forces(data: Dataset) -> Bools:

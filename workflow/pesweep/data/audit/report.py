@@ -93,7 +93,7 @@ def _check_files(read: Labelled, distances: Floats) -> Iterator[Finding]:
         if own.any():
             files.append((source.path, read.data[own]))
             for finding in _check_whole(read.data[own], distances[own], source.used):
-                if finding.stops:
+                if finding.stops or own.sum() >= MIN_FRAMES:
                     yield replace(finding, message=f"{source.path}: {finding.message}")
     if zeros := list(check_zeros(files)):
         yield from zeros
@@ -103,9 +103,12 @@ def _check_files(read: Labelled, distances: Floats) -> Iterator[Finding]:
 
 
 def _check_whole(data: Dataset, distances: Floats, used: Reading) -> Iterator[Finding]:
+    on_forces = [] if data.forces is None else list(check_forces(data, used))
+    # Forces that do not match the energies say nothing of the energies' unit.
+    if any(finding.stops for finding in on_forces):
+        data = data.with_targets(forces=None)
     yield from check_units(data, distances, used)
-    if data.forces is not None:
-        yield from check_forces(data, used)
+    yield from on_forces
 
 
 def _judged(finding: Finding, used: Reading) -> Finding:

@@ -5,18 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from pesweep.data.audit.finding import Finding
+from pesweep.data.audit.stiffness import odd_stiffness
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.data.elements import bond_lengths
 from pesweep.data.reading.options import Reading, option
 from pesweep.units import EV_PER_HARTREE
 
 MIN_FRAMES = 20  # fewer need not include a bond near its rest
-STIFF_ELEMENTS = 1, 6, 7, 8, 9, 16, 17  # their bonds cost much to compress
 # The tightest bond of low-lying frames, over its usual length, is between these. Bohr taken for
 # ångström multiplies it by 1.89.
 MIN_BOND, MAX_BOND = 0.58, 1.45
 MAX_EV_PER_ATOM = 3.0  # the median energy above the lowest
-MIN_STIFFNESS_EV = 3.0  # times the square of the share by which a bond is compressed
 
 
 def check_units(data: Dataset, distances: Floats, used: Reading) -> Iterator[Finding]:
@@ -41,12 +40,14 @@ def check_units(data: Dataset, distances: Floats, used: Reading) -> Iterator[Fin
             f"times its usual length, so that unit looks wrong. {advice}.",
             stops=True,
         )
-    elif cause := _odd_energies(data, above, 1 - np.quantile(tight, 0.01) / resting):
+        return
+    compression = 1 - np.quantile(tight, 0.01) / resting
+    if cause := _odd_size(data) or odd_stiffness(data, distances, compression):
         message = f"Read in {used.energy_unit}, {cause}. Give the right {option('energy_unit')}."
         yield Finding("energies", message, stops=True)
 
 
-def _odd_energies(data: Dataset, above: Floats, compression: float) -> str | None:
+def _odd_size(data: Dataset) -> str | None:
     total = -0.5 * np.power(data.numbers, 2.4).sum()  # hartree, within a few percent for any atom
     typical = np.median(data.energies)
     lowest = np.quantile(data.energies, 0.01)
@@ -59,10 +60,4 @@ def _odd_energies(data: Dataset, above: Floats, compression: float) -> str | Non
         )
     if (middle := typical - lowest) > MAX_EV_PER_ATOM * max(3, len(data.numbers)):
         return f"half its frames are more than {middle:.3g} eV above the lowest"
-    stiff = set(data.numbers) <= set(STIFF_ELEMENTS)
-    if stiff and above.max() < MIN_STIFFNESS_EV * compression**2:
-        return (
-            f"a bond is compressed by {compression:.0%}, and yet all energies are within "
-            f"{above.max():.2g} eV"
-        )
     return None

@@ -9,8 +9,8 @@ from pesweep.data.reading.cells import CELL_KEYS, Box, box_of
 from pesweep.data.reading.values import NUMBER, number, quantity
 from pesweep.units import is_unit
 
-# Quoted text, a colon or an equals sign, or a word. Only a comma between digits is part of a word.
-TOKEN = re.compile(r'"[^"]*"|[:=]|(?:[^\s:=;,"]|(?<=\d),(?=\d))+')
+# Quoted text, a colon or an equals sign, or a word. A word has commas as in 1,5 or (d,p) only.
+TOKEN = re.compile(r'"[^"]*"|[:=]|(?:\(\w+,\w+\)|[^\s:=;,"]|(?<=\d),(?=\d))+')
 ASSIGNING = ":", "="
 IS_NUMBER = re.compile(NUMBER, re.I)
 CELL = re.compile(

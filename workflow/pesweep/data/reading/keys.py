@@ -32,7 +32,7 @@ SURFACE = re.compile(r"head|calculator|root|(electronic|excited)_state")
 UNIT = re.compile(r"(.*?)_?units?(?:_(.*))?")
 UNIT_FILLERS = "property", "properties", "dict", "of", "info", "metadata"
 UNIT_SUBJECTS = {
-    "energy_unit": re.compile(r"e|energy|energies"),
+    "energy_unit": re.compile(r"e|((total|potential)_?)?energ(y|ies)"),
     "length_unit": re.compile(r"r|l|xyz|pos|geometry|(length|dist|distance|position|coord\w*)s?"),
     "force_unit": re.compile(r"f|(force|grad|gradient)s?"),
 }

@@ -43,10 +43,10 @@ def choose_energy_key(frames: Frames, wanted: str | None, problems: list[str]) -
     if frames.format == "plain XYZ":
         candidates = _likeliest_in_comment(frames, candidates)
     if not candidates:
-        problems.append(
-            f"{frames.place(0)} has no energy, and nor has any other. If it is one of "
-            f"{list(frames.scalars)}, name it with {option('energy_key')}."
-        )
+        problem = f"{frames.place(0)} has no energy, and nor has any other."
+        if frames.scalars:
+            problem += f" If it is one of {list(frames.scalars)}, give {option('energy_key')}."
+        problems.append(problem)
         return None
     return _the_only(candidates, lambda x: quantities(frames.scalars[x]).values, "energy", problems)
 
@@ -82,16 +82,26 @@ def required_key(
 
 def _likeliest_in_comment(frames: Frames, candidates: list[str]) -> list[str]:
     """A number that is called an energy, else one in a unit of energy, else a bare one."""
-    if named := [key for key in candidates if not keys.UNNAMED_NUMBER.fullmatch(key)]:
+    bare = list(filter(keys.UNNAMED_NUMBER.fullmatch, candidates))
+    if named := [key for key in candidates if key not in bare]:
         return [key for key in named if not _counts_frames(frames.scalars[key])]
-    with_unit = [
-        key
-        for key, column in frames.scalars.items()
-        if energy_unit(quantity(column[0])[1] or "") or unit_in_name(key)
-        if not keys.is_statement(key) and not keys.NOT_A_LABEL.search(keys.words(key))
-    ]
-    bare = [key for key in candidates if quantity(frames.scalars[key][0])[1] is None]
-    return with_unit or [key for key in bare if not _counts_frames(frames.scalars[key])]
+
+    with_unit, without_unit = [], []
+    for key, column in frames.scalars.items():
+        value, unit = quantity(column[0])
+        if np.isnan(value) or keys.is_statement(key) or _counts_frames(column):
+            continue
+        if energy_unit(unit or "") or unit_in_name(key):
+            with_unit.append(key)
+        elif unit is None:
+            without_unit.append(key)
+    if bare_with_unit := [key for key in with_unit if key in bare]:
+        return bare_with_unit
+    if not with_unit:
+        return [key for key in without_unit if key in bare]
+    # A named number may as well be a gap or a dipole, so any other that is not whole is a rival.
+    rivals = [key for key in without_unit if (quantities(frames.scalars[key]).values % 1).any()]
+    return rivals + with_unit
 
 
 def _counts_frames(column: Sequence[Any]) -> bool:
