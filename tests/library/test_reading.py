@@ -123,6 +123,7 @@ ENERGIES_ALONE = {
         plain("{:.14f} 0.1 0.2 0.3"),
         {"energy_unit": "au", "energy_key": "energy_1"},
     ),
+    "a named dipole": ("a.xyz", plain("{:.14f} dipole=0.5 au"), {"energy_unit": "au"}),
     "forces ignored": ("a.xyz", edited(EXTENDED, 8, lambda x: x + "?"), {"forces": False}),
     "table": ("a.csv", table(), TABLE),
     "other order": ("a.csv", table("E,d_2_3,d_1_2,d_3_1", (3, 2, 0, 1)), TABLE),

@@ -30,10 +30,12 @@ class _Sparse:
         self.values = array("d")
 
     def add(self, row: int, values: Iterable[float]) -> None:
+        """Take one row's numbers."""
         self.rows.append(row)
         self.values.extend(values)
 
     def dense(self, shape: tuple[int, ...], absent: float = nan) -> Floats:
+        """All the rows, with `absent` in those that were never added."""
         result = np.full(shape, absent)
         result[self.rows] = np.reshape(self.values, (-1, *shape[1:]))
         return result

@@ -91,6 +91,8 @@ def _likeliest_in_comment(frames: Frames, candidates: list[str]) -> list[str]:
         value, unit = quantity(column[0])
         if np.isnan(value) or keys.is_statement(key) or _counts_frames(column):
             continue
+        if "dipole" in key.lower():  # whose atomic unit would pass for a hartree
+            continue
         if energy_unit(unit or "") or unit_in_name(key):
             with_unit.append(key)
         elif unit is None:
@@ -99,7 +101,7 @@ def _likeliest_in_comment(frames: Frames, candidates: list[str]) -> list[str]:
         return bare_with_unit
     if not with_unit:
         return [key for key in without_unit if key in bare]
-    # A named number may as well be a gap or a dipole, so any other that is not whole is a rival.
+    # A named number may as well be a gap, so any other that is not whole is a rival.
     rivals = [key for key in without_unit if (quantities(frames.scalars[key]).values % 1).any()]
     return rivals + with_unit
 
