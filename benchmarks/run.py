@@ -17,6 +17,7 @@ SECTIONS = (
     "files",
     "cold",
     "accuracy",
+    "holes",
     "campaigns",
 )
 AVX2 = {
