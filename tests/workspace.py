@@ -42,7 +42,9 @@ class Workspace:
         self.folder, self.source, self.results = folder, source, folder / "results/test"
         self.environment = {k: v for k, v in os.environ.items() if k != "OMP_NUM_THREADS"}
         folder.mkdir(parents=True, exist_ok=True)
-        self.options = ["--profile", f"profiles/{profile}", *["-j2"] * (profile == "local")]
+        self.options = ["--profile", f"profiles/{profile}"]
+        if profile == "local":
+            self.options.append("-j2")
         if conda:
             self.environment["PATH"] = f"{DRIVER}:{os.environ['PATH']}"
             self.environment["XDG_CACHE_HOME"] = str(ROOT / ".pytest_cache")
@@ -53,7 +55,8 @@ class Workspace:
             (folder / "profile").mkdir(exist_ok=True)
             (folder / "profile/config.yaml").write_text(yaml.safe_dump(settings))
             self.options[1] = str(folder / "profile")
-        self.options += ["--directory", str(folder)] * (folder != source)
+        if folder != source:
+            self.options += ["--directory", str(folder)]
         self.config_file = folder / "campaign.yaml"
 
     def configure(self, h2plus=None, surfaces=None, **settings):

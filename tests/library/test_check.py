@@ -18,7 +18,7 @@ from pesweep.checks.monitor import Monitor
 from pesweep.checks.report import Check
 from pesweep.data.dataset import Dataset, named_targets
 from pesweep.data.geometry import cartesian
-from pesweep.data.pairs import Pairs, from_distances
+from pesweep.data.pairs import Pairs
 from pesweep.files import RESOURCES
 from pesweep.potentials.domain import Domain
 from pesweep.potentials.fitted import FittedPotential
@@ -39,15 +39,17 @@ class Surface:
         return self.domain.numbers
 
     def predict(self, positions, forces):
-        energies, pulls = self.function(positions)
-        return energies, pulls if forces else None
+        energies, all_forces = self.function(positions)
+        return energies, all_forces if forces else None
 
 
 def of_distances(function, numbers, frames):
     """The surface whose `function` gives energies and slopes, trained on `frames`."""
 
     def of_positions(positions):
-        return from_distances(function, len(numbers), positions, True)
+        pairs = Pairs(positions)
+        energies, slopes = function(pairs.distances)
+        return energies, pairs.forces(slopes)
 
     data = Dataset(numbers, frames, named_targets(*of_positions(frames)))
     return Surface(of_positions, Domain.of(data))

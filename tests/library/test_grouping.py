@@ -82,10 +82,11 @@ def test_joined_trajectories_and_a_few_other_frames(runs, frames):
     assert len(set(grouped.groups[: runs * frames : frames])) == 1  # they start from one geometry
 
 
-def test_inspect_mentions_blocks_unless_the_user_gave_groups(tmp_path):
+def test_inspect_and_fit_mention_blocks_unless_the_user_gave_groups(tmp_path):
     data = trajectory("H2O", 400)
     (path := tmp_path / "a.xyz").write_text(extended_xyz(data, extra=lambda i: f"run={i // 40}"))
     assert "split in blocks" in str(pesweep.inspect(path))
+    assert "split in blocks" in str(pesweep.fit(path, tmp_path / "a.npz", model="pip"))
     assert pesweep.inspect(path, group_by="run").facts["split"] is None
     assert for_splitting(replace(data, groups=np.arange(400) // 40))[1] is None
 

@@ -72,7 +72,13 @@ def test_both_studies_with_conda_on_a_scratch_path_with_spaces_and_accents(tmp_p
     found = energy.loc["clh2", [f"rmse_{kind}_cm" for kind in ("best", "median", "picked")]]
     assert found.tolist() == pytest.approx([clh2.min(), clh2.median(), clh2.iloc[0]])
 
-    page = (space.results / "report.html").read_text()
+    page, summary = (space.results / "report.html").read_text(), space.pesweep("summary")
+    outcomes = pd.read_csv(space.results / "surfaces/tables/findings.csv")["outcome"]
+    assert set(outcomes) == {"not judged", "not tested"}
+    assert "This run does not judge the paper's findings: it has 400 of" in summary
+    assert "upheld" not in summary and "not checked for holes" in summary
+    assert page.index("This run does not judge") < page.index("<table")
+
     tags = Tags(page).found
     links = [value for _, given in tags for key, value in given.items() if key in ("src", "href")]
     assert all(link.startswith(("#", "data:")) for link in links)
@@ -143,6 +149,9 @@ def test_every_model_and_axis_goes_through_to_the_report(space):
     space.configure(surfaces=grid, torch_checks=True).run()
     fits = pd.read_csv(space.results / "surfaces/tables/fits.csv")
     assert fits["steps"].tolist() == [400, 400, 3, 1, 1, 1, 1, 3]
+    assert fits["failed"].tolist() == [True] * 3 + [False] * 4 + [True]
+    assert fits["why_failed"].str.contains("hardly begun", na=False).equals(fits["failed"])
+    assert "4 of the 8 fits FAILED" in space.pesweep("summary")
     assert (fits["test_uncertainty_mev"] > 0).tolist() == (fits["members"] == 2).tolist()
     compared = pd.read_csv(space.results / "surfaces/tables/comparisons.csv")
     assert set(compared["axis"]) == {"model", "optimizer", "subtract", "emphasis_ev"}

@@ -1,15 +1,19 @@
 """Campaigns on a user's file, and on points that an ASE calculator labels."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from ase import Atoms
 from ase.calculators.morse import MorsePotential
 
+import pesweep
 from molecules import BOHR, extended_xyz, water
 from pesweep.data.dataset import Dataset
+from pesweep.files import read_arrays, under
 from pesweep.pipeline.config import completed, parse_config
 from pesweep.studies.schnet.plan import PaperPlan
 
@@ -48,6 +52,74 @@ def test_a_file_gets_every_axis_table_and_figure(space):
 
     file.write_text(file.read_text() + "3\n")
     assert "frame 220 (line 1101) is cut short" in space.run(succeeds=False)
+
+
+def test_the_verdict_shows_each_failed_check_and_a_rerun_keeps_labelled_geometries(space):
+    sound = water(100)
+    shuffled = sound.with_targets(energy=sound.energies[::-1])
+    for name, data in {"sound": sound, "shuffled": shuffled}.items():
+        (space.folder / f"{name}.xyz").write_text(extended_xyz(data, forces=""))
+    systems = {
+        "holed": {"file": "sound.xyz", "degree": 5},  # without a wall, a polynomial plunges
+        "flat": {"file": "shuffled.xyz", "degree": 1, "ridge": 100, "wall": 0.95},
+    }
+    config = {"name": "test", "surfaces": {"systems": systems, "model": "pip", "partitions": 1}}
+    space.config_file.write_text(yaml.safe_dump(config))
+    space.run()
+    assert not (space.results / "h2plus").exists()
+
+    fits, dynamics = (
+        pd.read_csv(space.results / f"surfaces/tables/{name}.csv", index_col="system")
+        for name in ("fits", "dynamics")
+    )
+    assert fits["failed"].to_dict() == {"holed": False, "flat": True}
+    assert "hardly beats a constant" in fits.loc["flat", "why_failed"]
+    assert dynamics["check_failed"].all()
+    holed, flat = dynamics.loc["holed"], dynamics.loc["flat"]
+    assert flat["holes"] == 0 < holed["holes"]
+    assert f"down to {holed['deepest_hole_ev']:.3g} eV" in holed["why_check_failed"]
+    assert "not clearly better than a constant" in flat["why_check_failed"]
+    top = (space.results / "report.html").read_text().partition("<table")[0]
+    for name, row in dynamics.iterrows():
+        verdict = f"{name}, PIP: test RMSE {row['test_rmse_mev']:.3g} meV; "
+        verdict += f"UNFIT FOR DYNAMICS: {row['why_check_failed']}."
+        assert verdict in top and verdict in space.pesweep("summary")
+
+    doubtful = space.folder / holed["doubtful"]
+    original = doubtful.read_text()
+    labelled = original.replace("reason=hole", "energy=-2070.5")
+    doubtful.write_text(labelled)
+    config["surfaces"] |= {"systems": {"holed": systems["holed"]}, "display_unit": "cm-1"}
+    space.config_file.write_text(yaml.safe_dump(config))
+    space.run()
+    assert doubtful.read_text() == original != labelled
+    assert doubtful.with_stem("doubtful_kept_1").read_text() == labelled
+
+
+def test_a_campaign_gives_the_commands_model_from_a_start_with_a_test_set_and_a_refit(space):
+    old, new, test = (space.folder / f"{name}.xyz" for name in ("old", "new", "test"))
+    for seed, (path, frames) in enumerate([(old, 80), (new, 20), (test, 25)]):
+        path.write_text(extended_xyz(water(frames, seed)))
+    start = pesweep.fit(old, space.folder / "start.npz", iterations=12, cores=1).model
+    options = {"start": start, "test": test, "refit": True, "iterations": 8, "cores": 1}
+    fitted = pesweep.fit([old, new], space.folder / "command.npz", **options)
+
+    system = {"file": [old.name, new.name], "test": test.name, "start": start.name}
+    settings = {"systems": {"mine": system}, "iterations": 8, "refit": True, "cores": 2}
+    config = {"name": "test", "surfaces": settings | {"check": False}}
+    space.config_file.write_text(yaml.safe_dump(config))
+    assert re.search(r"rule train_fit:(\n .*)*\n +threads: 2", space.run())
+    row = pd.read_csv(space.results / "surfaces/tables/fits.csv").squeeze()  # one partition
+    assert [row[f"{part}_frames"] for part in fitted.errors] == [84, 16, 25]
+    assert row["test_rmse_mev"] == pytest.approx(fitted.errors["test"]["rmse_mev"])
+    ours, theirs = (read_arrays(path)[1] for path in (space.folder / row["path"], fitted.model))
+    for stage in "before_refit", "weights":
+        assert under(stage, theirs)
+        np.testing.assert_equal(under(stage, ours), under(stage, theirs))
+
+    config["surfaces"]["cores"] = 1
+    space.config_file.write_text(yaml.safe_dump(config))
+    assert "rule train_fit" not in space.run("--dry-run")
 
 
 def test_without_axes_a_file_gets_the_accurate_recipe(space):

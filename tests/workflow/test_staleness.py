@@ -4,6 +4,7 @@ import gzip
 import os
 import time
 
+from molecules import extended_xyz, water
 from workspace import FIT, ROOT, TABLES, Workspace, copy_checkout
 
 OTHER_FIT = FIT.replace("h3", "clh2").replace("rho=0.1", "rho=inf")
@@ -82,6 +83,19 @@ def test_only_numerical_code_retrains(tmp_path):
     trained = space.trained_by(space.run)
     assert len(trained) == 15
     assert FIT not in trained
+
+
+def test_the_code_that_groups_frames_retrains_only_where_the_groups_change(tmp_path):
+    space = Workspace(tmp_path, source=copy_checkout(tmp_path))
+    (tmp_path / "a.xyz").write_text(extended_xyz(water()))
+    space.configure(surfaces={"systems": {"mine": {"file": "a.xyz"}}, "model": "pip", "degree": 2})
+    target = "results/test/surfaces/mine/scores/fits.csv"
+    (fit,) = space.trained_by(lambda: space.run(target))
+    grouping = tmp_path / "workflow/pesweep/data/grouping.py"
+    edit(grouping, "return grouped, None", "return replace(grouped), None")
+    assert not space.trained_by(lambda: space.run(target))
+    edit(grouping, "replace(grouped)", "replace(data, groups=np.arange(len(data)) // 2)")
+    assert space.trained_by(lambda: space.run(target)) == {fit}
 
 
 def test_one_config_never_overwrites_anothers_results(space):

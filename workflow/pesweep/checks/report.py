@@ -14,15 +14,14 @@ from pesweep.checks.holes import DISTINCT, MAX_HOLES, Holes, holes_met, search
 from pesweep.checks.monitor import Checkable, Monitor
 from pesweep.checks.selection import most_varied
 from pesweep.checks.stationary import Stationary, find_stationary_points
-from pesweep.checks.text import check_in_words, point_in_words
+from pesweep.checks.text import check_in_words
 from pesweep.checks.trajectories import Trajectories, run_trajectories
+from pesweep.data.dataset import Floats
 from pesweep.data.elements import formula, symbols
 from pesweep.data.pairs import Pairs, pair_atoms
 from pesweep.data.writing import write_frames
 from pesweep.files import write_json
 from pesweep.units import ANGSTROM_PER_BOHR
-
-__all__ = ["Check", "point_in_words"]
 
 MAX_FALLS_COMPARED = 2000  # in choosing which to write
 
@@ -105,25 +104,28 @@ class Check:
             },
         }
 
+    def doubtful(self) -> list[tuple[str, Floats]]:
+        """The geometries to compute next, in bohr, (atoms, 3), each after the reason for it."""
+        numbers = self.potential.numbers
+        fallen = self.diffusion.fallen
+        fallen = fallen[:: 1 + len(fallen) // MAX_FALLS_COMPARED]
+        by_reason = {
+            "hole": list(self.holes.positions),
+            "fallen_walker": list(fallen[most_varied(numbers, fallen, MAX_HOLES, DISTINCT)]),
+            "asymptote": [asymptote.worst for asymptote in self.asymptotes if not asymptote.flat],
+            "left_range": list(self.trajectories.exits),
+        }
+        return [(reason, frame) for reason, frames in by_reason.items() for frame in frames]
+
     def write(self, folder: Path) -> None:
         """Write `check.json` and `doubtful.extxyz` in `folder`.
 
         The geometries carry no `energy`, so that a fit's guess can never pass for a label.
         """
         numbers = self.potential.numbers
-        fallen = self.diffusion.fallen
-        fallen = fallen[:: 1 + len(fallen) // MAX_FALLS_COMPARED]
-        doubtful = {
-            "hole": list(self.holes.positions),
-            "fallen_walker": list(fallen[most_varied(numbers, fallen, MAX_HOLES, DISTINCT)]),
-            "asymptote": [asymptote.worst for asymptote in self.asymptotes if not asymptote.flat],
-            "left_range": list(self.trajectories.exits),
-        }
-        frames, reasons = [], []
-        for reason, found in doubtful.items():
-            for frame in found:
-                frames.append(frame)
-                reasons.append(reason)
+        doubtful = self.doubtful()
+        reasons = [reason for reason, _ in doubtful]
+        frames = [frame for _, frame in doubtful]
         write_frames(
             folder / "doubtful.extxyz",
             np.tile(numbers, (len(frames), 1)),

@@ -37,9 +37,8 @@ def point_in_words(point: Facts) -> tuple[str, str]:
     return ", ".join(distances), ", ".join(modes)
 
 
-def _verdict(facts: Facts) -> str:
-    if facts["passed"]:
-        return "Passed: no hole was found, and the fit follows its training data."
+def faults_in_words(facts: Facts) -> str:
+    """Each reason why a check failed, from `Check.as_dict()`. It is empty if the check passed."""
     holes = facts["holes"]
     faults = []
     if not facts["accuracy"]["beats_constant"]:
@@ -49,7 +48,13 @@ def _verdict(facts: Facts) -> str:
         if holes["deepest_ev"] > 0:
             found += f", down to {holes['deepest_ev']:.3g} eV below the lowest training energy"
         faults.append(found)
-    return f"FAILED: {'; '.join(faults)}."
+    return "; ".join(faults)
+
+
+def _verdict(facts: Facts) -> str:
+    if facts["passed"]:
+        return "Passed: no hole was found, and the fit follows its training data."
+    return f"FAILED: {faults_in_words(facts)}."
 
 
 def _hole_count(holes: Facts) -> str:

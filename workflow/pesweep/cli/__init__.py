@@ -68,10 +68,9 @@ def _run(command: str, options: dict[str, Any]) -> bool:
         print(*result, sep="\n")
     else:
         print(result)
-        if command == "check":
-            print(
-                f"Geometries to compute and add to the data: {options['out'] / 'doubtful.extxyz'}"
-            )
+        if command == "check" and result.doubtful():
+            path = options["out"] / "doubtful.extxyz"
+            print(f"Geometries to compute and add to the data: {path}")
     return getattr(result, "passed", True)
 
 

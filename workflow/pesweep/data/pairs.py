@@ -62,7 +62,7 @@ class Pairs:
         return by_atom.reshape(*self.distances.shape, -1)
 
     def internal_motions(self) -> Floats:
-        """Orthonormal displacements that span all changes of shape: (frames, motions, atoms × 3)."""
+        """Orthonormal displacements spanning all changes of shape: (frames, motions, atoms × 3)."""
         count = count_internal_motions(self.positions.shape[1])
         return np.linalg.svd(self.wilson(), full_matrices=False).Vh[:, :count]
 

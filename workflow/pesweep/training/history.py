@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pesweep.data.dataset import Floats
 from pesweep.files import prefixed, under
 from pesweep.models.model import Weights
 from pesweep.training.validation import Scores
@@ -47,7 +48,14 @@ def restored(record: dict[str, Any], arrays: dict[str, Any]) -> list[History]:
             **counters,
             best=under(f"weights/{index}", arrays),
             half=under(f"half/{index}", arrays),
-            curve=arrays[f"curve/{index}"].tolist(),
+            curve=_with_bulk_loss(arrays[f"curve/{index}"]).tolist(),
         )
         for index, counters in enumerate(record["histories"])
     ]
+
+
+def _with_bulk_loss(curve: Floats) -> Floats:
+    """Early files of format 1 lack that last score, and the loss stands in for it."""
+    if curve.shape[1] > len(Scores._fields):
+        return curve
+    return np.column_stack([curve, curve[:, 1]])

@@ -77,7 +77,10 @@ def subgrids(grid: Grid) -> Iterator[Grid]:
     """One grid for each model and optimiser, with only the axes that apply to them."""
     for model in grid["model"]:
         settings = MODELS[model]
-        for optimizer in grid["optimizer"][:1] if settings.is_linear else grid["optimizer"]:
+        optimizers = grid["optimizer"]
+        if settings.is_linear:  # it is solved directly, so one fit stands for them all
+            optimizers = optimizers[:1]
+        for optimizer in optimizers:
             solver = "direct" if settings.is_linear else optimizer
             unused = set(MODEL_AXES) - set(settings.model_fields)
             unused |= {key for key, users in OPTIMIZER_SETTINGS.items() if solver not in users}

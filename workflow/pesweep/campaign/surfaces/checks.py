@@ -10,7 +10,8 @@ import pandas as pd
 from pesweep.campaign.surfaces.choice import picked
 from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.campaign.table import read_csv
-from pesweep.checks.report import Check, point_in_words
+from pesweep.checks.report import Check
+from pesweep.checks.text import faults_in_words, point_in_words
 from pesweep.files import read_json, write_json
 from pesweep.outputs import note_as_written, set_aside_if_edited
 from pesweep.potentials.fitted import FittedPotential
@@ -67,13 +68,15 @@ def _dynamics(check: dict[str, Any], fit: pd.Series) -> dict[str, Any]:
     holes, runs = check["holes"], check["trajectories"]
     return {
         "test_rmse_mev": fit["test_rmse_mev"],
-        "failed": fit["failed"],
+        "fit_failed": fit["failed"],
+        "check_failed": not check["passed"],
         "holes": holes["count"],
         "deepest_hole_ev": holes["deepest_ev"],
         "lowest_ev": _above_lowest(check, holes["lowest_ev"]),
         "lowest_squeezed_ev": _above_lowest(check, holes["lowest_squeezed_ev"]),
         **{key: value for key, value in runs.items() if key.endswith(("ev", "share"))},
         "total_ev": _above_lowest(check, runs["total_ev"]),
+        "why_check_failed": faults_in_words(check),
         "path": check["path"],
         "doubtful": check["doubtful"],
     }

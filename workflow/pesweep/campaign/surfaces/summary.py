@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from pesweep.campaign.surfaces.display import UNITS
 from pesweep.campaign.surfaces.plan import SurfacesPlan
+from pesweep.checks.text import faults_in_words
 from pesweep.files import read_json, read_rows
 
 
@@ -31,21 +32,18 @@ def chosen_sentences(plan: SurfacesPlan, published_mev: Mapping[str, float]) -> 
         sentence += f" {unit.label}"
         if system in published_mev:
             sentence += f" (the paper's best: {published_mev[system] * unit.per_mev:.4g})"
-        sentence += f"; {_holes(plan, system, method)}."
+        sentence += f"; {_check_in_words(plan, system, method)}."
         if row["failed"] == "True":
             sentence += f" FAILED. {row['why_failed']}"
         sentences.append(sentence)
     return sentences
 
 
-def _holes(plan: SurfacesPlan, system: str, method: str) -> str:
+def _check_in_words(plan: SurfacesPlan, system: str, method: str) -> str:
     if not plan.config.check:
         return "not checked for holes"
     checks = read_json(plan.checks_path(system))["checks"]
-    holes = next(check["holes"] for check in checks if check["method"] == method)
-    if not holes["count"]:
+    check = next(check for check in checks if check["method"] == method)
+    if check["passed"]:
         return "no hole found"
-    count = "1 HOLE" if holes["count"] == 1 else f"{holes['count']} HOLES"
-    if holes["deepest_ev"]:
-        count += f", down to {holes['deepest_ev']:.3g} eV below its data"
-    return f"{count}, so it is unfit for dynamics"
+    return f"UNFIT FOR DYNAMICS: {faults_in_words(check)}"

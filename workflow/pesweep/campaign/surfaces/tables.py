@@ -75,9 +75,10 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
         ),
         "dynamics": table(
             "The chosen fits: errors, holes and trajectories",
-            "For the fit that validation picks for each method: its test error, the holes found, "
-            "the lowest energy met, also with a pair squeezed, and how constant-energy "
-            "trajectories fared. The file under `doubtful` has the geometries to compute next. "
+            "For the fit that validation picks for each method: its test error, whether it or "
+            "its check failed, the holes found, the lowest energy met, also with a pair squeezed, "
+            "and how constant-energy trajectories fared. "
+            "The file under `doubtful` has the geometries to compute next. "
             "Here and in the tables of asymptotes and stationary points, energies are above the "
             "lowest training point.",
             checks["dynamics"],
