@@ -4,7 +4,9 @@ import json
 import os
 import pickle
 import signal
+from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import ase.io
 import numpy as np
@@ -36,7 +38,7 @@ from pesweep.data.pairs import Pairs
 from pesweep.exporting.calculator import OutsideRangeWarning
 from pesweep.exporting.surface import Surface
 from pesweep.files import read_arrays
-from pesweep.training import work
+from pesweep.training import loop, work
 from pesweep.training.least_squares_engine import LevenbergEngine
 
 pytestmark = pytest.mark.xdist_group("commands")
@@ -72,9 +74,12 @@ def test_the_printed_errors_are_those_of_the_held_out_frames(fitted):
     assert f"{fitted.errors['test']['rmse_mev']:.3g}" in str(fitted)
 
 
-def test_a_fit_given_minutes_can_be_repeated_from_its_iterations(tmp_path, fitted):
+def test_a_fit_given_minutes_can_be_repeated_from_its_iterations(tmp_path, fitted, monkeypatch):
+    clock = SimpleNamespace(monotonic=count(step=2.0).__next__)  # 2 s an iteration, on any machine
+    monkeypatch.setattr(loop, "time", clock)
     file = fitted.model.with_name("water.xyz")
-    timed = pesweep.fit(file, tmp_path / "a.npz", minutes=0.08, cores=1)
+    timed = pesweep.fit(file, tmp_path / "a.npz", minutes=1, cores=1)
+    assert timed.passed and sum(timed.iterations) == pytest.approx(30, abs=2)
     again = pesweep.fit(file, tmp_path / "b.npz", iterations=timed.iterations, cores=1)
     assert again.errors == timed.errors
 
@@ -128,10 +133,15 @@ def test_failed_calculations_are_left_out_and_named(tmp_path):
     data = DATA[np.arange(150)]
     data.energies[[7, 90]] = 0
     (tmp_path / "a.xyz").write_text(extended_xyz(data))
-    fitted = pesweep.fit(tmp_path / "a.xyz", tmp_path / "a.npz", iterations=35, members=1)
+    (tmp_path / "b.xyz").write_text(extended_xyz(data[np.delete(np.arange(150), [7, 90])]))
+    fitted, without = (
+        pesweep.fit(tmp_path / f"{name}.xyz", tmp_path / f"{name}.npz", model="pip")
+        for name in "ab"
+    )
     assert "7, 90" in str(fitted.audit)
     assert sum(part["frames"] for part in fitted.errors.values()) == 148
-    assert max(part["rmse_mev"] for part in fitted.errors.values()) < 5
+    assert fitted.errors == without.errors
+    assert fitted.errors["train"]["rmse_mev"] < 5
 
 
 def test_a_fit_says_when_it_cannot_hold_every_frame(tmp_path, fitted, monkeypatch):

@@ -34,7 +34,7 @@ class Study:
         make_cells(self.plan, self.plan.main_cells(), self.attempts)
 
     def job(self, name, output):
-        jobs.run(name, "", self.plan.folder / output)
+        jobs.run(name, self.campaign.config.name, "", self.plan.folder / output)
 
     def plant(self, cells, ratios):
         """Give scheme A the errors of scheme B times a chosen ratio, by λ and cutoff."""

@@ -138,18 +138,23 @@ class TestToy(ModelContract):
 
 
 @pytest.mark.parametrize(
-    "settings",
-    [{"iterations": 25}, {"optimizer": "adam", "iterations": 1000, "rate": 0.3}],
+    ("settings", "max_mae_ev"),
+    [
+        ({"iterations": 25}, 0.012),
+        # The terms are nearly alike, so Adam does not come as close in a test's time.
+        ({"optimizer": "adam", "iterations": 1000, "rate": 0.3}, 0.04),
+    ],
     ids=["lm", "adam"],
 )
-def test_it_trains_saves_loads_and_exports(tmp_path, settings):
+def test_it_trains_saves_loads_and_exports(tmp_path, settings, max_mae_ev):
     (tmp_path / "a.xyz").write_text(extended_xyz(water(100)))
     options = {"model": "toy", "terms": 7, "members": 1, "cores": 1} | settings
     fitted = pesweep.fit(tmp_path / "a.xyz", tmp_path / "toy.npz", **options)
     assert fitted.passed and "model=toy terms=7" in str(fitted)
     fresh = water(20, seed=1, shake=0.08)
     energies, forces = pesweep.load(fitted.model).predict(fresh.numbers, BOHR * fresh.positions)
-    assert abs(energies - fresh.energies).mean() < 0.3 * fresh.energies.std()
+    constant_mae_ev = abs(water(100).energies.mean() - fresh.energies).mean()
+    assert abs(energies - fresh.energies).mean() < max_mae_ev < constant_mae_ev / 4
 
     if not shutil.which("gcc"):
         pytest.skip("there is no gcc")

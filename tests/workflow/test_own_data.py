@@ -55,12 +55,13 @@ def test_a_file_gets_every_axis_table_and_figure(space):
 
 
 def test_the_verdict_shows_each_failed_check_and_a_rerun_keeps_labelled_geometries(space):
-    sound = water(100)
-    shuffled = sound.with_targets(energy=sound.energies[::-1])
-    for name, data in {"sound": sound, "shuffled": shuffled}.items():
-        (space.folder / f"{name}.xyz").write_text(extended_xyz(data, forces=""))
+    data = water(100)
+    noisy = data.energies + np.random.default_rng(0).normal(0, 0.01, len(data))
+    for name, energies in {"noisy": noisy, "shuffled": data.energies[::-1]}.items():
+        labelled = data.with_targets(energy=energies, forces=None)
+        (space.folder / f"{name}.xyz").write_text(extended_xyz(labelled))
     systems = {
-        "holed": {"file": "sound.xyz", "degree": 5},  # without a wall, a polynomial plunges
+        "holed": {"file": "noisy.xyz", "degree": 5},  # it follows the noise, and then plunges
         "flat": {"file": "shuffled.xyz", "degree": 1, "ridge": 100, "wall": 0.95},
     }
     config = {"name": "test", "surfaces": {"systems": systems, "model": "pip", "partitions": 1}}
@@ -87,13 +88,13 @@ def test_the_verdict_shows_each_failed_check_and_a_rerun_keeps_labelled_geometri
 
     doubtful = space.folder / holed["doubtful"]
     original = doubtful.read_text()
-    labelled = original.replace("reason=hole", "energy=-2070.5")
-    doubtful.write_text(labelled)
+    edited = original.replace("reason=hole", "energy=-2070.5")
+    doubtful.write_text(edited)
     config["surfaces"] |= {"systems": {"holed": systems["holed"]}, "display_unit": "cm-1"}
     space.config_file.write_text(yaml.safe_dump(config))
     space.run()
-    assert doubtful.read_text() == original != labelled
-    assert doubtful.with_stem("doubtful_kept_1").read_text() == labelled
+    assert doubtful.read_text() == original != edited
+    assert doubtful.with_stem("doubtful_kept_1").read_text() == edited
 
 
 def test_a_campaign_gives_the_commands_model_from_a_start_with_a_test_set_and_a_refit(space):
