@@ -15,12 +15,9 @@ from pesweep.data.partition import partition
 from pesweep.data.reading.labelled import read_labelled
 from pesweep.data.reading.options import Reading
 from pesweep.files import RESOURCES
-from pesweep.fitting.fit import untrained
-from pesweep.fitting.recipe import recipe_fit
 from pesweep.studies.schnet import triatomic
 from pesweep.studies.schnet.systems import BUILT_IN, Triatomic
-from pesweep.training.engine import Problem
-from pesweep.training.least_squares_engine import LevenbergEngine
+from recipes import recipe_engine
 from steps import Shape, schnet
 from timing import report, use_one_core
 
@@ -36,15 +33,11 @@ def dataset(system):
 
 def time_to(target_mev, system, data):
     frames = partition(len(data), system.train, system.validation, 0, 0)
-    config, fit = recipe_fit(data.numbers, system.has_forces, seed=0)
     train, test, begin = data[frames.train], data[frames.test], time.perf_counter()
-    start, loss = untrained(config.protocol, fit, train), {"ridge": fit.ridge, "huber": fit.huber}
-    engine = LevenbergEngine(Problem(start, train, fit.rho, config.protocol, **loss))
+    engine = recipe_engine(train)
     while (taken := time.perf_counter() - begin) < MAX_SECONDS:
-        if (
-            1e3 * np.sqrt(np.mean((engine.predict(test.positions)[0] - test.energies) ** 2))
-            < target_mev
-        ):
+        errors_ev = engine.predict(test.positions)[0] - test.energies
+        if 1e3 * np.sqrt(np.mean(errors_ev**2)) < target_mev:
             return taken
         engine.advance(0, 1)
     return np.nan

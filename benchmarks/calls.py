@@ -6,7 +6,6 @@ The models are single networks with random weights, which take as long as traine
 import ctypes
 import subprocess
 import warnings
-from dataclasses import replace
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,31 +15,35 @@ import schnetpack as spk
 from ase import Atoms
 
 import pesweep
-from pesweep.campaign.surfaces.grid import Fit
 from pesweep.data.dataset import Dataset, named_targets
 from pesweep.fitting.fit import untrained
-from pesweep.fitting.recipe import recipe_fit
+from pesweep.fitting.spec import FitSpec
 from pesweep.potentials.domain import Domain
+from pesweep.potentials.ensemble import Ensemble
 from pesweep.potentials.fitted import FittedPotential
+from pesweep.potentials.repulsions import Wall
+from recipes import recipe_spec
 from timing import race, report, use_one_core
 
 NUMBERS = (1, 17, 1)
 FRAMES = np.random.default_rng(0).normal(0, 1.2, (20_000, 3, 3))
-CONFIG, RECIPE = recipe_fit(NUMBERS, forces=False, seed=0)
-SCHNET = Fit(system="", activation="swish", blocks=3, rho=1.0, partition=0)
-FITS = {
-    "pipnn": RECIPE,
-    "schnet_swish": SCHNET,
-    "schnet_shifted_softplus": replace(SCHNET, activation="shifted_softplus"),
+DATA = Dataset(NUMBERS, 2 * FRAMES, named_targets(FRAMES[:, 0, 0]))
+SCHNET = {"model": "schnet", "blocks": 3}
+SPECS = {
+    "pipnn": recipe_spec(DATA),
+    "schnet_swish": FitSpec.of(SCHNET | {"activation": "swish"}),
+    "schnet_shifted_softplus": FitSpec.of(SCHNET | {"activation": "shifted_softplus"}),
 }
 
 
-def save(fit, path):
-    data = Dataset(NUMBERS, 2 * FRAMES, named_targets(FRAMES[:, 0, 0]))
-    model = untrained(CONFIG.protocol, fit, data)
+def save(spec, path):
+    model, domain = untrained(spec, DATA), Domain.of(DATA)
     noise = np.random.default_rng(1).normal(0, 0.1, len(model.parameters()))
-    members = (model.with_parameters(model.parameters() + noise),)
-    FittedPotential(members, "none", Domain.of(data), fit.wall).save(path, {}, {})
+    ensemble = Ensemble([model.with_parameters(model.parameters() + noise)])
+    potential = FittedPotential((ensemble,), domain)
+    if spec.wall is not None:
+        potential += Wall.around(domain, spec.wall)
+    potential.save(path)
 
 
 def from_c(model):
@@ -76,14 +79,14 @@ def schnetpacks_calculator(model):
     return spk.interfaces.SpkCalculator(str(path), neighbours, energy_unit="eV")
 
 
-def compare(name, fit, folder):
-    save(fit, model := Path(folder, f"{name}.npz"))
+def compare(name, spec, folder):
+    save(spec, model := Path(folder, f"{name}.npz"))
     surface = pesweep.load(model)
     ways = {"c": from_c(model), "ase": through_ase(surface.calculator())}
     ways["python"] = lambda count: [
         surface.predict(NUMBERS, x) for x in islice(cycle(FRAMES), count)
     ]
-    if fit.model == "schnet":
+    if spec.model.kind == "schnet":
         ways["schnetpack"] = through_ase(schnetpacks_calculator(model))
     times = race(ways)
     ratio = {"ase_ratio": times["schnetpack"] / times["ase"]} if "schnetpack" in times else {}
@@ -94,4 +97,4 @@ if __name__ == "__main__":
     use_one_core()
     warnings.simplefilter("ignore")
     with TemporaryDirectory() as folder:
-        report(compare(name, fit, folder) for name, fit in FITS.items())
+        report(compare(name, spec, folder) for name, spec in SPECS.items())

@@ -11,7 +11,8 @@ torch_checks: false
 h2plus: null
 surfaces: {systems: h3, activation: swish, blocks: 3, rho: 1, partitions: 1, steps: 2}
 """
-FIT = "results/tiny/surfaces/h3/fits/activation=swish/blocks=3/rho=1/partition=0/model.npz"
+FIT = "activation=swish/blocks=3/rho=1/partition=0"
+MODEL = f"results/tiny/surfaces/h3/fits/{FIT}/model.npz"
 
 
 def snakemake(folder, *words):
@@ -26,9 +27,10 @@ def rows(folder):
     (config := folder / "tiny.yaml").write_text(TINY)
     snakemake(folder, "--configfile", config)
     yield {"what": "a rerun with nothing to do"} | snakemake(folder, "--configfile", config)
-    job = "python", "-m", "pesweep.pipeline.jobs", "train_fit", "log", FIT
+    job = ["python", "-m", "pesweep.pipeline.jobs", "train_fit", "--campaign=tiny", "--log=log"]
+    job += [f"--output={MODEL}", "--system=h3", f"--name={FIT}", "--cores=1"]
     for what in ("a job of two steps that compiles two kernels", "the same job, cached"):
-        (folder / FIT).unlink()
+        (folder / MODEL).unlink()
         yield {"what": what} | command(
             *job, folder=folder, PESWEEP_CACHE="kernels", OMP_NUM_THREADS="1"
         )

@@ -52,10 +52,10 @@ def rows(folder):
             | command("pesweep", "predict", MODEL, file, "--out", out)
         )
     yield {"what": "contours", "seconds": seconds(contours.alone, surface.potential, frames(1000))}
-    yield {"what": "pesweep check"} | command("pesweep", "check", MODEL, "--out", folder)
-    yield {"what": "pesweep export"} | command(
-        "pesweep", "export", MODEL, "--to=c", "--out", folder
-    )
+    check = command("pesweep", "check", MODEL, "--out", folder / "check")
+    yield {"what": "pesweep check"} | check
+    export = command("pesweep", "export", MODEL, "--to=c", "--out", folder / "c")
+    yield {"what": "pesweep export"} | export
 
 
 def write(data, path):

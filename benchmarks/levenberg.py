@@ -14,11 +14,8 @@ from scipy.linalg.blas import dsyrk
 
 from pesweep.data.dataset import Dataset, named_targets
 from pesweep.data.pairs import Pairs
-from pesweep.fitting.fit import untrained
-from pesweep.fitting.recipe import recipe_fit
 from pesweep.training import levenberg
-from pesweep.training.engine import Problem
-from pesweep.training.least_squares_engine import LevenbergEngine
+from recipes import recipe_engine
 from timing import report, seconds, use_one_core
 
 CASES = [
@@ -33,14 +30,13 @@ ITERATIONS = 10  # one of them measures the leverages
 IN_BLAS = {"timed_dsyrk", "cholesky", "cho_solve", "solve_triangular"}
 
 
-def morse(numbers, frames):
+def morse(numbers, frames, forces):
     rng = np.random.default_rng(0)
     positions = rng.normal(0, 0.3, (frames, len(numbers), 3)) + rng.normal(0, 2, (len(numbers), 3))
     pairs = Pairs(positions)
     y = np.exp(1 - pairs.distances / 2)
-    return Dataset(
-        numbers, positions, named_targets((y * y - 2 * y).sum(1), pairs.forces(y - y * y))
-    )
+    targets = named_targets((y * y - 2 * y).sum(1), pairs.forces(y - y * y) if forces else None)
+    return Dataset(numbers, positions, targets)
 
 
 def timed_dsyrk(*arguments, **options):
@@ -49,17 +45,15 @@ def timed_dsyrk(*arguments, **options):
 
 
 def measure(numbers, frames, forces):
-    levenberg.dsyrk, data = timed_dsyrk, morse(numbers, frames)
-    config, fit = recipe_fit(numbers, forces, seed=0)
-    start, loss = untrained(config.protocol, fit, data), {"ridge": fit.ridge, "huber": fit.huber}
-    engine = LevenbergEngine(Problem(start, data, fit.rho, config.protocol, **loss))
+    levenberg.dsyrk = timed_dsyrk
+    engine = recipe_engine(morse(numbers, frames, forces))
     engine.advance(0, 1)  # the first must find its damping
     with cProfile.Profile() as profile:
         taken = seconds(engine.advance, 1, 1 + ITERATIONS)
     blas = sum(x[3] for (*_, name), x in pstats.Stats(profile).stats.items() if name in IN_BLAS)
     sizes = {"atoms": len(numbers), "frames": frames, "forces": forces}
     return sizes | {
-        "parameters": len(start.parameters()),
+        "parameters": len(engine.parameters()),
         "seconds": taken / ITERATIONS,
         "blas_share": blas / taken,
         "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024,

@@ -31,10 +31,12 @@ def schnetpack_steps(shape, positions, energies, forces):
     }
     basis, envelope = spk.nn.GaussianRBF(GAUSSIANS, REACH), spk.nn.CosineCutoff(REACH)
     heads = [spk.atomistic.Atomwise(shape.width, output_key=keys.energy)]
+    if shape.forces:
+        heads.append(spk.atomistic.Forces())
     model = spk.model.NeuralNetworkPotential(
         spk.representation.SchNet(shape.width, shape.blocks, basis, envelope),
         input_modules=[spk.atomistic.PairwiseDistances()],
-        output_modules=heads + [spk.atomistic.Forces()] * shape.forces,
+        output_modules=heads,
     )
     adam = torch.optim.Adam(model.parameters(), fused=True)
     energies, forces = torch.tensor(energies), torch.tensor(forces.reshape(-1, 3))
@@ -72,7 +74,7 @@ def _loss_function(xp, functions, vjp, shape, energies, forces):
     pair = np.zeros((shape.atoms, shape.atoms, len(i)), np.float32)
     pair[i, j, np.arange(len(i))] = pair[j, i, np.arange(len(i))] = 1
     i, j, pair, energies, forces = map(xp.asarray, (i, j, pair, energies, forces))
-    shift = float(np.log(2)) * (shape.activation == "shifted_softplus")
+    shift = float(np.log(2)) if shape.activation == "shifted_softplus" else 0.0
 
     def act(x):
         return functions.silu(x) if shape.activation == "swish" else functions.softplus(x) - shift

@@ -8,10 +8,9 @@ import numpy as np
 
 import h2plus_peers
 import schnet_peers
-from pesweep.campaign.surfaces.config import SurfaceProtocol
-from pesweep.campaign.surfaces.grid import Fit
 from pesweep.data.dataset import Dataset, named_targets
 from pesweep.fitting.fit import untrained
+from pesweep.fitting.spec import FitSpec
 from pesweep.kernels.layout import array, lanes, record
 from pesweep.kernels.memory import Memory
 from pesweep.kernels.tiles import tiles
@@ -73,13 +72,10 @@ def schnet(shape, peers, peak):
     """Ours goes through what a campaign calls, so unlike the peers' it draws each batch."""
     sizes = (FRAMES, shape.atoms, 3), (FRAMES,), (FRAMES, shape.atoms, 3)
     arrays = [np.random.default_rng(1).uniform(0, 5, size) for size in sizes]
-    data, protocol = (
-        Dataset((1,) * shape.atoms, arrays[0], named_targets(*arrays[1:])),
-        SurfaceProtocol(batch=shape.batch),
-    )
-    axes = {name: getattr(shape, name) for name in ("activation", "blocks", "width")}
-    fit = Fit(system="", rho=1.0 if shape.forces else inf, partition=0, **axes)
-    engine = KernelEngine(Problem(untrained(protocol, fit, data), data, fit.rho, protocol))
+    data = Dataset((1,) * shape.atoms, arrays[0], named_targets(*arrays[1:]))
+    settings = {name: getattr(shape, name) for name in ("activation", "blocks", "width", "batch")}
+    spec = FitSpec.of({"model": "schnet", "rho": 1.0 if shape.forces else inf} | settings)
+    engine = KernelEngine(Problem(untrained(spec, data), data, spec.rho, spec.protocol))
 
     def ours(steps):
         for start in range(0, steps, engine.stride):
