@@ -108,7 +108,9 @@ def test_other_numbers_from_the_published_protocol_say_where_they_differ(study, 
 def test_another_protocol_claims_nothing_about_the_paper(study, config):
     sentence = verdict_sentence(study(**config))
     assert sentence.startswith("The verdict is inconclusive.")
-    assert "publish" not in sentence and "paper" not in sentence
+    own, _, rest = sentence.partition(" These settings are not the paper's, so ")
+    assert "publish" not in own and "paper" not in own
+    assert rest == "this run does not judge its findings."
 
 
 def test_a_grid_without_the_named_weights_has_no_verdict(study):

@@ -17,7 +17,7 @@ from pesweep.fitting.start import Start
 
 WINDOWS = 6
 OVER_PARTITIONS = (
-    "The paper prints the best of the partitions, which flatters. Beside it are their median, "
+    "The best of the partitions, which papers often print, flatters. Beside it are their median, "
     "the worst, and the fit that validation picks. A failed fit hardly beats a constant, or has "
     "hardly begun its training."
 )

@@ -12,6 +12,7 @@ from pesweep.studies.h2plus.plan import H2PlusPlan
 PUBLISHED = RESOURCES / "published/h2plus.csv"
 # The settings that bear on the verdict. Their defaults are the published protocol.
 PROTOCOL_SETTINGS = ("lambdas", "cutoffs", "seeds", "steps", "audit", "hypothesis", "protocol")
+OTHER_PROTOCOL = "These settings are not the paper's, so this run does not judge its findings."
 OPTIMIZER_NAMES = {"adam": "Adam", "lm": "LM"}
 
 Row = dict[str, str]
@@ -40,7 +41,7 @@ def verdict_sentence(plan: H2PlusPlan) -> str:
     """The finished study's verdict and what it means, as one paragraph.
 
     If the study followed the published protocol, the paragraph opens with whether its numbers
-    reproduce the published verdict. Any other study says nothing of the paper.
+    reproduce the published verdict. Any other study ends by saying that it does not judge that.
     """
     return " ".join(_verdict_sentences(plan))
 
@@ -89,7 +90,7 @@ def _crossover_line(row: Row) -> str:
 def _verdict_sentences(plan: H2PlusPlan) -> list[str]:
     verdict = read_json(plan.folder / "verdict.json")
     if not _follows_published_protocol(plan.config):
-        return _explain(verdict)
+        return [*_explain(verdict), OTHER_PROTOCOL]
     return _compare_with_paper(plan, verdict) + _explain(verdict)
 
 
