@@ -57,6 +57,26 @@ def unless(current, needs=lambda _: []):
     return inputs
 
 
+def cells_are_done(wildcards):
+    """Whether the H2+ cell, or every cell of the bundle, with this name is current."""
+    plan = campaign.h2plus
+    return all(plan.task(cell).done() for cell in plan.cells_named(wildcards.name))
+
+
+def audit_cells(_):
+    """The files of the H2+ audit. Snakemake asks again once the audit is chosen."""
+    checkpoints.choose_audit.get()
+    return campaign.h2plus.targets(campaign.h2plus.audit_cells())
+
+
+def fit_of(wildcards):
+    """The fit that a job's wildcards name."""
+    try:
+        return campaign.surfaces.fit_named(wildcards.system, wildcards.name)
+    except PesweepError as error:
+        sys.exit(str(error))
+
+
 def tables(folder, names):
     """The files of some tables: CSV, Markdown, and the JSON that the report is built from."""
     return expand(f"{folder}/tables/{{name}}.{{kind}}", name=names, kind=["csv", "md", "json"])

@@ -7,10 +7,6 @@ h2plus = campaign.h2plus
 H2PLUS = str(h2plus.folder)
 
 
-def cells_are_done(wildcards):
-    return all(h2plus.task(cell).done() for cell in h2plus.cells_named(wildcards.name))
-
-
 rule train_cell:
     input:
         unless_current=unless(cells_are_done),
@@ -65,11 +61,6 @@ checkpoint choose_audit:
         code=code("studies.h2plus.scores"),
     shell:
         "job choose_audit {log:q} --output {output.ends:q}"
-
-
-def audit_cells(_):
-    checkpoints.choose_audit.get()  # Snakemake asks again once the audit is chosen
-    return h2plus.targets(h2plus.audit_cells())
 
 
 rule tabulate_h2plus:

@@ -4,13 +4,6 @@ from pesweep.files import RESOURCES
 from pesweep.campaign.surfaces import plan as surfaces_files
 
 
-def fit_of(wildcards):
-    try:
-        return surfaces.fit_named(wildcards.system, wildcards.name)
-    except PesweepError as error:
-        sys.exit(str(error))
-
-
 rule train_fit:
     input:
         dataset_unless_current=unless(

@@ -76,7 +76,8 @@ def _accuracy(accuracy: Facts) -> str:
 
 
 def _holes(holes: Facts) -> Iterator[str]:
-    yield f"Holes: {holes['count'] or 'none'} found."
+    or_more = " or more" if holes["count"] == MAX_HOLES else ""
+    yield f"Holes: {holes['count'] or 'none'}{or_more} found."
     yield (
         f"  The lowest energy met is {holes['lowest_ev']:.4f} eV, "
         f"and a hole is below {holes['floor_ev']:.4f}."
