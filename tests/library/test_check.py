@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import pesweep
+from command_line import command
 from molecules import BOHR, water, water_surface
 from pesweep.checks import holes, report, stationary, trajectories
 from pesweep.checks.asymptotes import find_asymptotes
@@ -200,6 +201,19 @@ def test_a_hole_fails_the_check_and_is_written_without_a_label(brief, tmp_path):
     assert facts["holes"]["lowest_ev"] == pytest.approx(bottom)
     assert facts["holes"]["deepest_ev"] == pytest.approx(depth)
     assert str(check).startswith(f"FAILED: 1 hole found, down to {depth:.3g} eV below")
+
+
+@pytest.mark.parametrize("has_hole", [False, True])
+def test_the_command_points_to_doubtful_geometries_only_if_there_are_some(
+    has_hole, brief, monkeypatch, tmp_path, capsys
+):
+    potential = holed((1.8, 1.8, 3.2), 3) if has_hole else shipped_h3()
+    monkeypatch.setattr(trajectories, "STEPS", 10)  # too few to leave the training range
+    monkeypatch.setattr(FittedPotential, "load", lambda path: potential)
+    code, printed = command(capsys, "check", tmp_path / "a.npz")
+    assert code == int(has_hole)
+    assert bool((tmp_path / "a_check/doubtful.extxyz").read_text()) == has_hole
+    assert ("Geometries to compute" in printed) == has_hole
 
 
 @pytest.mark.parametrize("seed", [0, 1])

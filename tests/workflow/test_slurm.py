@@ -98,6 +98,7 @@ def test_fits_resume_to_the_bit_after_scancel_and_the_time_limit(cluster, tmp_pa
     with ThreadPoolExecutor() as pool:  # most of the time is spent waiting
         for jobs in pool.map(interrupt, ["numba", "schnetpack"]):
             states, limits, memories = zip(*jobs, strict=True)
-            assert states == ("CANCELLED", "TIMEOUT", "COMPLETED")
+            first, *between, last = states  # a busy machine meets the time limit more than once
+            assert (first, set(between), last) == ("CANCELLED", {"TIMEOUT"}, "COMPLETED")
             assert set(limits) == {"1:00"}
             assert len(set(memories)) == 3
