@@ -208,7 +208,7 @@ def test_the_command_points_to_doubtful_geometries_only_if_there_are_some(
     has_hole, brief, monkeypatch, tmp_path, capsys
 ):
     potential = holed((1.8, 1.8, 3.2), 3) if has_hole else shipped_h3()
-    monkeypatch.setattr(trajectories, "STEPS", 10)  # too few to leave the training range
+    monkeypatch.setattr(trajectories, "STEP_FS", 1e-3)  # too short to leave the training range
     monkeypatch.setattr(FittedPotential, "load", lambda path: potential)
     code, printed = command(capsys, "check", tmp_path / "a.npz")
     assert code == int(has_hole)
