@@ -177,3 +177,18 @@ def components(number: Number) -> list[Vectors]:
 def from_components(parts: Sequence[Vectors]) -> Number:
     """The inverse of `components`: two parts make a dual number, and one a plain number."""
     return Dual(*parts) if len(parts) == 2 else parts[0]
+
+
+def features(number: Number) -> list[Number]:
+    """Each feature of a tile, as a number of its own."""
+    parts = components(number)
+    count = len(parts[0].parts)
+    return [from_components([part.like([part.parts[i]]) for part in parts]) for i in range(count)]
+
+
+def multiply_add(total: Any, a: Any, b: Any) -> Any:
+    """total + a · b, in the order that makes every product a fused multiply-add."""
+    if isinstance(total, Dual) and isinstance(a, Dual) and isinstance(b, Dual):
+        tangent = total.tangent + a.value * b.tangent + a.tangent * b.value
+        return Dual(total.value + a.value * b.value, tangent)
+    return total + a * b

@@ -36,8 +36,9 @@ def is_lanes(dtype: np.dtype) -> bool:
 
 
 def array(element: DTypeLike, *shape: int) -> np.dtype:
-    """The layout of a C-ordered array of `element`, with a fixed shape."""
-    return np.dtype((element, shape))
+    """The layout of a C-ordered array of `element`, with a fixed shape. Arrays may be nested."""
+    inner = np.dtype(element)
+    return np.dtype((inner.base, (*shape, *inner.shape)))
 
 
 def rows(element: np.dtype, *shape: int) -> np.dtype:

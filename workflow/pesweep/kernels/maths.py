@@ -158,3 +158,10 @@ def softplus(x: Vectors) -> Vectors:
     terms = 7 if x.real == np.float32 else 16
     series = _polynomial(ratio * ratio, [2 / (2 * k + 1) for k in range(terms)])
     return x.if_below(0, 0, x) + ratio * series
+
+
+@elementwise()
+@with_slope(lambda _, y: -0.5 * y * y * y)
+def inverse_root(x: Vectors) -> Vectors:
+    """1 / √x, of a plain or dual number."""
+    return 1 / x.call("sqrt")

@@ -3,7 +3,8 @@
 In a kernel, a `Memory` reads like a NumPy record: `tape.blocks[b].filters[pair, tile]`. It is one
 pointer, with no reference counts and no bounds checks. Indexing follows three more rules:
 
-- a tile from `tiles` picks several neighbouring features at once, as one value;
+- a tile from `tiles` picks several neighbouring features at once, as one value, and two tiles
+  pick a block of them, row by row;
 - a tile of scalars gives each of them in every lane;
 - one index more than an array of lanes has picks a single lane.
 
@@ -80,10 +81,10 @@ class Memory:
         self.address = self.data.ctypes.data
 
     def seen_as(self, dtype: np.dtype) -> "Memory":
-        """The same record, under another layout of its size."""
+        """The same records, under another layout of their size."""
         other = copy(self)
         other.data = self.data.view(dtype)
-        other._numba_type_ = View(dtype)
+        other._numba_type_ = View(layout.array(dtype, 1) if self.data.ndim else dtype)
         return other
 
 
@@ -122,7 +123,7 @@ class Place:
         kind: The type that it reads as: a `View` of a part, `Lanes`, or a scalar.
         scalars: Whether memory holds a single number there, rather than one for each lane.
         strides: The bytes that each index steps over. The last is from one lane to the next.
-        tile_stride: The bytes between the features of a tile.
+        offsets: The bytes from the first feature of a tile to each of them.
         parts: The names of a SIMD number's value and tangent.
     """
 
@@ -137,12 +138,10 @@ class Place:
         self.scalars = picks_a_lane or not layout.is_lanes(element)
 
         tile_axes = [axis for axis, kind in enumerate(self.indices) if isinstance(kind, Tile)]
-        if tile_axes:
-            count = self.indices[tile_axes[0]].size
-            self.tile_stride = self.strides[tile_axes[0]]
-        else:
-            count = 1
-            self.tile_stride = 0
+        self.offsets = [0]
+        for axis in tile_axes:
+            steps = [self.strides[axis] * i for i in range(self.indices[axis].size)]
+            self.offsets = [offset + step for offset in self.offsets for step in steps]
 
         dual = "tangent" in self.parts
         if len(self.indices) < len(shape):
@@ -154,7 +153,7 @@ class Place:
         elif element.names and not layout.is_lanes(element):
             self.kind = View(element)
         elif tile_axes or dual or not self.scalars:
-            self.kind = Lanes(self.real, count, dual)
+            self.kind = Lanes(self.real, len(self.offsets), dual)
         else:
             self.kind = numba.from_dtype(self.real)
 
@@ -174,7 +173,7 @@ class Place:
         target = vector.element if self.scalars else vector
 
         def pointer(component: int, feature: int) -> ir.Value:
-            offset = component * layout.VECTOR_BYTES + feature * self.tile_stride
+            offset = component * layout.VECTOR_BYTES + self.offsets[feature]
             return builder.bitcast(builder.gep(start, [OFFSET(offset)]), target.as_pointer())
 
         return [
@@ -288,3 +287,9 @@ def lanes_in(_context: Any, view: View) -> Any:
     """How many lanes the numbers of `view` have."""
     count = OFFSET(layout.lane_count(_real_of(view.layout)))
     return types.intp(view), lambda *_: count
+
+
+@intrinsic
+def square_tile(_context: Any, view: View) -> Any:
+    """A tile of as many features as the numbers of `view` have lanes, from the first on."""
+    return Tile(layout.lane_count(_real_of(view.layout)))(view), lambda *_: OFFSET(0)

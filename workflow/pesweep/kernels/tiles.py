@@ -52,6 +52,16 @@ def tiles(_context: Any, view: Any) -> Any:
     max_size = 8 if "+avx512f" in cpu_features() else 4  # what leaves registers for the operands
     if element.itemsize > VECTOR_BYTES and length % 32 == 0:
         max_size = 4  # a wider column of duals, down all the pairs, would not stay in the cache
+    return _cover(view, length, max_size)
+
+
+@intrinsic
+def column_tiles(_context: Any, view: Any) -> Any:
+    """As `tiles`, but narrow enough for six rows of one to stay in the registers."""
+    return _cover(view, view.layout.shape[-1], 4 if "+avx512f" in cpu_features() else 1)
+
+
+def _cover(view: Any, length: int, max_size: int) -> Any:
     size = max(n for n in range(1, max_size + 1) if length % n == 0)
     starts = [cgutils.intp_t(start) for start in range(0, length, size)]
     result = types.UniTuple(Tile(size), len(starts))
@@ -62,6 +72,14 @@ def tiles(_context: Any, view: Any) -> Any:
 def whole(_context: Any, view: Any) -> Any:
     """One tile for all of the first axis of `view`."""
     return Tile(view.layout.shape[0])(view), lambda *_: cgutils.intp_t(0)
+
+
+@intrinsic(prefer_literal=True)
+def tile_from(_context: Any, start: Any, size: Any) -> Any:
+    """A tile of `size` features from `start` on. The size must be a constant."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+    return Tile(size.literal_value)(types.intp, size), lambda _c, _b, _s, values: values[0]
 
 
 @lower_builtin(operator.add, Tile, types.intp)

@@ -120,6 +120,10 @@ class Architecture(ABC):
         """What to multiply the output by, for training energies of this standard deviation."""
         return deviation_ev
 
+    def offset_name(self) -> str:
+        """The array of weights that shifts every energy alike. By default it is the last."""
+        return list(self.shapes())[-1]
+
     def c_template(self, weights: dict[str, Floats]) -> CTemplate:
         """C for an ensemble, whose `weights` each have a leading axis for the member.
 

@@ -37,10 +37,11 @@ class Model:
 
     def with_parameters(self, parameters: NDArray[np.float64]) -> "Model":
         """The same model with other weights, given as `parameters` gives them."""
-        shapes = self.architecture.shapes()
-        ends = np.cumsum([prod(shape) for shape in shapes.values()])
-        parts = np.split(parameters.copy(), ends[:-1])
-        weights: Weights = {
-            name: x.reshape(shapes[name]) for name, x in zip(shapes, parts, strict=True)
-        }
-        return replace(self, weights=weights)
+        return replace(self, weights=views_in(parameters.copy(), self.architecture.shapes()))
+
+
+def views_in(parameters: NDArray[np.floating], shapes: dict[str, tuple[int, ...]]) -> Weights:
+    """Named arrays of these `shapes`, as views of a vector that holds them end to end."""
+    ends = np.cumsum([prod(shape) for shape in shapes.values()])
+    parts = np.split(parameters, ends[:-1])
+    return {name: x.reshape(shapes[name]) for name, x in zip(shapes, parts, strict=True)}

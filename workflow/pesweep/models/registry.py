@@ -1,7 +1,7 @@
 """The kinds of model, by name. A new kind needs its own package, and one line here."""
 
 from pesweep.errors import PesweepError
-from pesweep.models import pip, schnet
+from pesweep.models import equivariant, pip, schnet
 from pesweep.models.interface import ModelSettings
 
 MODELS: dict[str, type[ModelSettings]] = {}
@@ -22,3 +22,4 @@ def settings_type(kind: str) -> type[ModelSettings]:
 register(schnet.SchNetSettings)
 register(pip.PipNetworkSettings)
 register(pip.LinearPipSettings)
+register(equivariant.EquivariantSettings)

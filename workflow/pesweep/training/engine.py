@@ -1,7 +1,7 @@
 """What the training loop asks of an engine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import isfinite
 from typing import Any
@@ -13,7 +13,7 @@ from pesweep.data.dataset import Dataset, Floats
 from pesweep.data.pairs import Prediction
 from pesweep.models.model import Model, Weights
 from pesweep.training.protocol import TrainingProtocol
-from pesweep.training.schedule import Schedule
+from pesweep.training.schedule import Schedule, adam_rates
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Problem:
     ridge: float = 0.0
     huber: float | None = None
     device: str = "cpu"
+    continued: bool = False  # whether `start` is trained already
 
     @property
     def uses_forces(self) -> bool:
@@ -75,6 +76,16 @@ class Engine(ABC):
         """Go back to a `state`."""
 
 
+class AnnealedEngine(Engine):
+    """An engine whose rate falls to zero at the last step, so its last weights are its best.
+
+    Attributes:
+        cooling: The factor on the rate of each step. The training loop sets it.
+    """
+
+    cooling: Callable[[int], float]
+
+
 class ParameterEngine(Engine):
     """What the engines that hold a model as one vector of parameters share."""
 
@@ -98,11 +109,11 @@ class AdamEngine(Engine):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.every = problem.protocol.validate_every
-        self.schedule = Schedule(len(problem.train), problem.protocol, problem.seed)
+        self.schedule = Schedule(len(problem.train), problem.protocol.batch, problem.seed)
 
     @override
     def advance(self, start: int, stop: int) -> str:
-        rates = self.schedule.rates(start, stop)
+        rates = adam_rates(self.problem.protocol, start, stop)
         self.take_steps(self.schedule.batches(start, stop), rates)
         return f"rate {rates[-1]:.3e}"
 

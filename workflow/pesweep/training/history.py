@@ -14,7 +14,7 @@ from pesweep.files import prefixed, under
 from pesweep.models.model import Weights
 from pesweep.training.validation import Scores
 
-COUNTERS = "step", "best_step", "best_loss", "seconds"
+COUNTERS = "step", "best_step", "best_loss", "seconds", "last_step", "cooling_steps"
 
 
 @dataclass
@@ -25,6 +25,8 @@ class History:
     best_step: int = 0
     best_loss: float = inf
     seconds: float = 0.0  # counted only against a limit, so that other fits repeat to the byte
+    last_step: int = 0  # where an annealed fit is to end
+    cooling_steps: float = 0.0  # and over how many steps its rate falls to zero
     best: Weights = field(default_factory=dict)
     half: Weights = field(default_factory=dict)  # the best within half the budget
     curve: list[list[float]] = field(default_factory=list)  # the step, and its `Scores`

@@ -1,13 +1,15 @@
 """The loop around an engine: validate, keep the best weights, checkpoint, and resume."""
 
 import time
+from functools import partial
 from math import isfinite
 
 from pesweep.errors import PesweepError
 from pesweep.files import prefixed, under
+from pesweep.training import annealing
 from pesweep.training.budget import Allowance
 from pesweep.training.checkpoints import Checkpoints
-from pesweep.training.engine import Engine
+from pesweep.training.engine import AnnealedEngine, Engine
 from pesweep.training.history import History, restored, stored
 from pesweep.training.progress import Progress
 from pesweep.training.validation import Scores, Validation
@@ -22,14 +24,18 @@ def train(
 ) -> History:
     """Train one model until its allowance ends, going on from its checkpoint if it has one."""
     history = _resume(engine, allowance, checkpoints)
-    half = max(1, allowance.steps // 2)
+    if isinstance(engine, AnnealedEngine):
+        engine.cooling = partial(annealing.cooling, history)
     ended = _has_ended(engine, allowance, history)
     with checkpoints.watching_signals(), progress.showing(allowance.used(history), allowance.steps):
         while not ended:
             began, start = time.monotonic(), history.step
+            if isinstance(engine, AnnealedEngine):
+                annealing.plan(history, allowance)
+            last_step = history.last_step or allowance.steps
+            half = max(1, last_step // 2)
             next_validation = min(
-                (start // engine.every + 1) * engine.every,
-                half if start < half else allowance.steps,
+                (start // engine.every + 1) * engine.every, half if start < half else last_step
             )
             history.step = min(next_validation, start + engine.stride)
             pace = engine.advance(start, history.step)
@@ -67,8 +73,10 @@ def _resume(engine: Engine, allowance: Allowance, checkpoints: Checkpoints) -> H
 
 def _has_ended(engine: Engine, allowance: Allowance, history: History) -> bool:
     """Short of its steps, it ends only where a fit of that many validates at the same steps."""
-    if history.step >= allowance.steps:
+    if history.step >= (history.last_step or allowance.steps):
         return True
+    if isinstance(engine, AnnealedEngine):
+        return False
     repeatable = history.step % engine.every == 0 and history.step // 2 % engine.every == 0
     return history.step > 0 and repeatable and allowance.has_ended(history)
 
@@ -79,7 +87,7 @@ def _note(history: History, engine: Engine, scores: Scores) -> None:
             f"diverged: the validation loss is {scores.loss} at step {history.step:,}"
         )
     history.curve.append([history.step, *scores])
-    if scores.loss < history.best_loss:
+    if scores.loss < history.best_loss or isinstance(engine, AnnealedEngine):
         history.best_step = history.step
         history.best_loss = scores.loss
         history.best = engine.weights()

@@ -4,7 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from pesweep.settings import Adam, Count, Fraction, Nullable, Positive, Strict
+from pesweep.settings import Adam, Count, Fraction, NonNegative, Nullable, Positive, Several, Strict
+
+SOAP_KEYS = "soap_batch", "soap_rate", "weight_decay"
 
 
 class TrainingProtocol(Strict):
@@ -13,10 +15,13 @@ class TrainingProtocol(Strict):
     Attributes:
         batch: Frames in each of Adam's steps.
         rate: Adam's first learning rate. It falls by the factor `decay` every `decay_steps`.
-        validate_every: Adam's steps between validations.
-        precision: That of SchNet's engines for Adam. All else is in float64.
+        validate_every: Adam's or SOAP's steps between validations.
+        precision: That of the Numba and PyTorch engines. All else is in float64.
         weight_average: The decay of a running average of Adam's weights, which is then kept.
         rows_per_parameter: How many rows Levenberg-Marquardt draws for its normal matrix.
+        soap_batch: Frames in each of SOAP's steps.
+        soap_rate: SOAP's highest learning rate.
+        weight_decay: Each of SOAP's steps shrinks the weights by this times its rate.
     """
 
     batch: Annotated[Count, Field(le=65_536)] = 32
@@ -28,11 +33,16 @@ class TrainingProtocol(Strict):
     weight_average: Annotated[Fraction | None, Nullable] = None
     rows_per_parameter: Annotated[Annotated[Positive, Field(ge=2)] | None, Nullable] = 2.0
     adam: Adam = Adam()
+    soap_batch: Annotated[Several, Field(le=256)] = 4
+    soap_rate: Positive = 0.015
+    weight_decay: Annotated[NonNegative, Field(le=1)] = 0.002
 
     def used_by(self, optimizer: str) -> dict[str, Any]:
-        """Those of these values that bear on "adam", "lm" or "direct"."""
+        """Those of these values that bear on "adam", "soap", "lm" or "direct"."""
         if optimizer == "adam":
-            return self.model_dump(exclude={"rows_per_parameter"})
+            return self.model_dump(exclude={"rows_per_parameter", *SOAP_KEYS})
+        if optimizer == "soap":
+            return self.model_dump(include={"validate_every", "precision", *SOAP_KEYS})
         if optimizer == "lm":
             return self.model_dump(include={"rows_per_parameter"})
         return {}
