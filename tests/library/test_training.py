@@ -13,7 +13,7 @@ from pesweep.fitting.split import split
 from pesweep.potentials.repulsions import NuclearRepulsion
 from pesweep.training.checkpoints import StoppedError
 from pesweep.training.protocol import TrainingProtocol
-from pesweep.training.schedule import Schedule
+from pesweep.training.schedule import Schedule, adam_rates
 from small_fits import (
     KERNEL,
     LEAST_SQUARES,
@@ -97,7 +97,7 @@ def test_the_log_gives_step_rate_error_and_time_left(tmp_path, caplog):
 
 @given(frames=st.integers(2, 200), batch=st.integers(1, 70), cut=st.integers(1, 199))
 def test_batches_cover_every_frame_each_epoch_however_they_are_drawn(frames, batch, cut):
-    schedule = Schedule(frames, TrainingProtocol(batch=batch), [3])
+    schedule = Schedule(frames, batch, [3])
     whole = schedule.batches(0, 200)
     np.testing.assert_equal(
         np.vstack([schedule.batches(0, cut), schedule.batches(cut, 200)]), whole
@@ -107,9 +107,8 @@ def test_batches_cover_every_frame_each_epoch_however_they_are_drawn(frames, bat
 
 
 def test_the_rate_decays_as_published():
-    schedule = Schedule(10, TrainingProtocol(), [0])
-    assert schedule.rates(0, 1) == 1e-3
-    assert schedule.rates(250_000, 250_001) == pytest.approx(1e-3 * 0.96**2.5)
+    assert adam_rates(TrainingProtocol(), 0, 1) == 1e-3
+    assert adam_rates(TrainingProtocol(), 250_000, 250_001) == pytest.approx(1e-3 * 0.96**2.5)
 
 
 def test_members_start_apart_and_the_first_is_the_lone_fit(tmp_path):

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.errors import PesweepError
-from pesweep.fitting.identity import engine_class, engine_name
+from pesweep.fitting.identity import TORCH_ENGINES, engine_class, engine_name
 from pesweep.fitting.limits import budget_of, refit_budget
 from pesweep.fitting.members import Members, train_members
 from pesweep.fitting.result import FitResult
@@ -32,6 +32,7 @@ from pesweep.training.validation import Validation
 from pesweep.training.work import max_frames
 
 WEIGHTS, BATCHES = 1, 2  # the uses of random numbers
+MAX_WATCHED_FRAMES = 100  # SOAP keeps its last weights, so its validations only show its progress
 
 
 def fit(
@@ -41,6 +42,7 @@ def fit(
     *,
     start: Start | None = None,
     cores: int = 1,
+    spent_seconds: float = 0.0,
     progress: Progress | None = None,
 ) -> FitResult:
     """Split the data, and train an ensemble on them.
@@ -52,6 +54,7 @@ def fit(
             the result is stored.
         start: An earlier model to go on from. Its held-out frames stay held out.
         cores: How many members to train at once. That changes the speed, and not the result.
+        spent_seconds: How much of the spec's `minutes` the caller needs for itself.
         progress: Where to show how it is going.
     """
     spec = spec.normalised()
@@ -67,13 +70,15 @@ def fit(
             models = list(start.potential.ensemble.members)
         # Least squares keeps the inputs of every training frame in memory.
         limit = None
-        if spec.solver != "adam":
+        if spec.solver in ("lm", "direct"):
             limit = max_frames(models[0].count_inputs(data), len(data.numbers), spec.rho < inf)
         frames = frames._replace(train=frames.train[:limit])
 
         training = data[frames.train]
-        members = _members(spec, models, training, data[deciding], baseline, checkpoints)
-        histories = train_members(members, budget_of(spec, models[0], training, cores), progress)
+        continued = start is not None
+        members = _members(spec, models, training, data[deciding], baseline, checkpoints, continued)
+        budget = budget_of(spec, models[0], training, cores, spent_seconds)
+        histories = train_members(members, budget, progress)
         state = data.state if start is None else data.state.completed_by(start.potential.state)
         scored = replace(_potential(spec, models[0], histories, training, baseline), state=state)
 
@@ -81,14 +86,15 @@ def fit(
         if spec.refit:
             whole = data[np.concatenate([frames.test, frames.validation, frames.train])[:limit]]
             trained = scored.ensemble.members
-            members = _members(spec, trained, whole, whole, baseline, checkpoints.of_stage("refit"))
+            stage = checkpoints.of_stage("refit")
+            members = _members(spec, trained, whole, whole, baseline, stage, continued=True)
             budget = refit_budget([history.step for history in histories.values()], cores)
             refitted = train_members(members, budget, progress)
             potential = replace(_potential(spec, models[0], refitted, whole, baseline), state=state)
 
     iterations = [histories[n].step if n in histories else 0 for n in range(max(histories) + 1)]
     kept = list(histories.values())
-    return FitResult(spec, data, frames, potential, scored, kept, iterations, start is not None)
+    return FitResult(spec, data, frames, potential, scored, kept, iterations, continued)
 
 
 def untrained(spec: FitSpec, training: Dataset) -> Model:
@@ -109,8 +115,8 @@ def _check(data: Dataset, spec: FitSpec, start: Start | None) -> None:
         raise PesweepError(str(error)) from None
     if spec.rho < inf and data.forces is None:
         raise PesweepError("rho: these data have no forces, so its only value is inf")
-    if spec.device == "cuda" and engine_name(spec, atoms) != "schnetpack":
-        raise PesweepError("device: only `engine: schnetpack` uses a GPU")
+    if spec.device == "cuda" and engine_name(spec, atoms) not in TORCH_ENGINES:
+        raise PesweepError("device: only `engine: torch` or `engine: schnetpack` uses a GPU")
     if start is None:
         return
     if data.numbers != start.potential.numbers:
@@ -173,7 +179,10 @@ def _members(
     deciding: Dataset,
     baseline: tuple[Term, ...],
     checkpoints: Checkpoints,
+    continued: bool,
 ) -> Members:
+    if spec.solver == "soap":
+        deciding = deciding[:MAX_WATCHED_FRAMES]
     lowest = training.energies.min()
     first = Problem(
         start=models[0],
@@ -184,6 +193,7 @@ def _members(
         ridge=spec.ridge,
         huber=spec.huber,
         device=spec.device,
+        continued=continued,
     )
     problems = [
         replace(first, start=model, seed=_seed(spec, BATCHES, member))

@@ -8,16 +8,18 @@ ENGINES = {
     ("numba", "adam"): "pesweep.training.kernel_engine:KernelEngine",
     ("schnetpack", "adam"): "pesweep.training.torch_engine:TorchEngine",
     ("blas", "adam"): "pesweep.training.jacobian_engine:JacobianEngine",
+    ("numba", "soap"): "pesweep.training.kernel_soap_engine:KernelSoapEngine",
+    ("torch", "soap"): "pesweep.training.torch_soap_engine:TorchSoapEngine",
+    ("blas", "soap"): "pesweep.training.soap_engine:SoapEngine",
     ("blas", "lm"): "pesweep.training.least_squares_engine:LevenbergEngine",
     ("blas", "direct"): "pesweep.training.least_squares_engine:DirectEngine",
 }
+TORCH_ENGINES = "torch", "schnetpack"  # those that can use a GPU
 
 
 def engine_name(spec: FitSpec, atoms: int) -> str:
-    """What does the arithmetic for a molecule of this size: "numba", "schnetpack" or "blas"."""
-    if spec.solver != "adam":
-        return "blas"
-    return spec.model.adam_engine(atoms, spec.engine)
+    """What does the arithmetic for this many atoms: "numba", "blas", or one of `TORCH_ENGINES`."""
+    return spec.model.engine_for(spec.solver, atoms, spec.engine)
 
 
 def engine_class(spec: FitSpec, atoms: int) -> str:

@@ -6,12 +6,13 @@ from pesweep.data.dataset import Dataset
 from pesweep.fitting.spec import FitSpec
 from pesweep.models.model import Model
 from pesweep.training.budget import Budget
-from pesweep.training.work import Work
+from pesweep.training.work import Work, soap_step_seconds
 
 REFIT_SHARE = 0.2  # of all the training
 USUAL_ADAM_STEPS = 200_000
 MAX_USUAL_ITERATIONS = 1200
 MIN_USUAL_ITERATIONS = 20
+MIN_USUAL_SOAP_STEPS = 2000
 UNLIMITED = 10**9
 
 
@@ -20,8 +21,13 @@ def usual_seconds(frames: int) -> float:
     return 60 * min(10, max(0.25, 2 * sqrt(frames / 5000)))
 
 
-def budget_of(spec: FitSpec, model: Model, training: Dataset, cores: int) -> Budget:
-    """The budget for training `model` and its fellow members on these frames."""
+def budget_of(
+    spec: FitSpec, model: Model, training: Dataset, cores: int, spent_seconds: float = 0.0
+) -> Budget:
+    """The budget for training `model` and its fellow members on these frames.
+
+    `spent_seconds` of the spec's minutes go on other things, though training gets at least half.
+    """
     if spec.solver == "direct":
         return Budget((1,))
     size = spec.model.size(len(training.numbers))._replace(parameters=len(model.parameters()))
@@ -35,6 +41,7 @@ def budget_of(spec: FitSpec, model: Model, training: Dataset, cores: int) -> Bud
         affordable = work.iterations_within(1e12 * spec.teraflops / spec.members)
         steps = tuple(min(count, affordable) for count in steps)
     seconds = 60 * spec.minutes if spec.minutes else inf
+    seconds = max(seconds - spent_seconds, seconds / 2)
     if spec.refit:
         seconds *= 1 - REFIT_SHARE
     return Budget(steps, seconds, spec.least_gain, cores)
@@ -46,6 +53,10 @@ def _usual_steps(spec: FitSpec, work: Work) -> int:
         return UNLIMITED if spec.minutes else USUAL_ADAM_STEPS
     if spec.minutes or spec.teraflops:
         return UNLIMITED
+    if spec.solver == "soap":
+        seconds = usual_seconds(work.frames * work.atoms // 3)
+        step_seconds = soap_step_seconds(work.size, spec.protocol.soap_batch, work.forces)
+        return max(MIN_USUAL_SOAP_STEPS, int(round(seconds / step_seconds, -2)))
     iterations = int(usual_seconds(work.frames) / work.seconds)
     return min(MAX_USUAL_ITERATIONS, max(MIN_USUAL_ITERATIONS, iterations))
 

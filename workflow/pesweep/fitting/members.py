@@ -1,5 +1,6 @@
 """Train the members of an ensemble, side by side where there are cores to spare."""
 
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
 from contextlib import contextmanager
@@ -36,10 +37,12 @@ class Members:
         # BLAS sums in another order on several threads, and long training amplifies the last bit.
         with threadpool_limits(1):
             for member, allowance in turns.items():
+                began = time.monotonic()
+                engine = make_engine(self.problems[member])
                 histories[member] = train(
-                    make_engine(self.problems[member]),
+                    engine,
                     self.validation,
-                    allowance,
+                    allowance.less(time.monotonic() - began),
                     self.checkpoints.of_member(member),
                     progress.of_member(member),
                 )

@@ -16,7 +16,7 @@ FORCE_SCORES = (
     *(f"force_{kind}_mev_bohr" for kind in ("mae", "rmse", "max_error", "large_bias")),
     *(f"force_{kind}_mev_angstrom" for kind in ("mae", "rmse")),
 )
-MIN_STEPS = {"lm": 10, "adam": 1000, "direct": 1}  # with fewer, training has hardly begun
+MIN_STEPS = {"lm": 10, "adam": 1000, "soap": 200, "direct": 1}  # with fewer, training has hardly begun
 
 
 @dataclass(frozen=True)
@@ -104,5 +104,5 @@ def _hardly_begun(result: FitResult) -> list[str]:
     needed = MIN_STEPS[result.spec.solver]
     if result.continued or steps >= needed:
         return []
-    word = "step(s)" if result.spec.solver == "adam" else "iteration(s)"
+    word = "iteration(s)" if result.spec.solver == "lm" else "step(s)"
     return [f"Training has hardly begun: it took {steps:,} {word}, and needs {needed:,} or more."]

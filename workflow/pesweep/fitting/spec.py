@@ -26,20 +26,20 @@ from pesweep.settings import (
 from pesweep.training.protocol import TrainingProtocol
 
 MAX_MEMBERS = 100
-EngineChoice = Literal["auto", "numba", "schnetpack"]
+EngineChoice = Literal["auto", "numba", "torch", "schnetpack"]
 Device = Literal["cpu", "cuda"]
 # The settings that only some optimisers use. A linear model's optimiser is "direct".
 OPTIMIZER_SETTINGS = {
-    "members": ("adam", "lm"),
+    "members": ("adam", "soap", "lm"),
     "least_gain": ("lm",),
     "ridge": ("lm", "direct"),
     "huber": ("lm",),
-    "emphasis_ev": ("lm", "direct"),
-    "iterations": ("adam", "lm"),
+    "emphasis_ev": ("soap", "lm", "direct"),
+    "iterations": ("adam", "soap", "lm"),
     "teraflops": ("lm",),
-    "minutes": ("adam", "lm"),
-    "engine": ("adam",),
-    "device": ("adam",),
+    "minutes": ("adam", "soap", "lm"),
+    "engine": ("adam", "soap"),
+    "device": ("adam", "soap"),
 }
 
 
@@ -47,7 +47,8 @@ class FitOptions(Strict):
     """The settings that any kind of model shares, and that a campaign can sweep.
 
     Attributes:
-        optimizer: Adam, or Levenberg-Marquardt. A linear model is solved directly instead.
+        optimizer: Adam, SOAP or Levenberg-Marquardt. A linear model is solved directly instead, and
+            an equivariant network always takes SOAP.
         subtract: The nuclear repulsion that is taken out before the fit, and added back after.
         wall: A repulsive core starts at this share of the shortest training distances.
         train_size: Use only this many of the training frames.
@@ -60,7 +61,7 @@ class FitOptions(Strict):
         rho: The weight of the energies against the forces. Infinity fits energies alone.
     """
 
-    optimizer: Literal["adam", "lm"] = "adam"
+    optimizer: Literal["adam", "soap", "lm"] = "adam"
     subtract: Literal["none", "coulomb", "zbl"] = "none"
     wall: Annotated[Annotated[Positive, Field(le=1)] | None, Nullable] = None
     train_size: Annotated[Several | None, Nullable] = None
@@ -86,7 +87,9 @@ class FitSpec(FitOptions):
         teraflops: A FLOP budget for Levenberg-Marquardt, in 10¹² operations.
         minutes: A limit on the training time.
         refit: After scoring, train a quarter as long again, on the held-out frames too.
-        engine: What runs Adam for a SchNet: its Numba kernel, or SchNetPack on the `device`.
+        engine: What trains a SchNet with Adam, or an equivariant network: the model's Numba kernel,
+            or PyTorch.
+        device: Where PyTorch computes. "auto" is a GPU if there is one.
         protocol: The optimisers' constants.
     """
 
@@ -102,7 +105,7 @@ class FitSpec(FitOptions):
     minutes: Annotated[Positive | None, Nullable] = None
     refit: bool = False
     engine: EngineChoice = "auto"
-    device: Device = "cpu"
+    device: Device | Literal["auto"] = "cpu"
     protocol: TrainingProtocol = TrainingProtocol()
 
     @model_validator(mode="after")
@@ -139,20 +142,23 @@ class FitSpec(FitOptions):
 
     @property
     def solver(self) -> str:
-        """The optimiser that runs: "adam", "lm", or for a linear model "direct"."""
-        return "direct" if self.model.is_linear else self.optimizer
+        """The optimiser that runs: "adam", "soap", "lm", or for a linear model "direct"."""
+        return self.model.solver_for(self.optimizer)
 
     def in_effect(self) -> dict[str, Any]:
         """The flat settings that bear on this fit. `FitSpec.of` gives the same fit from them."""
         unused = {key for key, users in OPTIMIZER_SETTINGS.items() if self.solver not in users}
         if self.model.is_linear:
             unused.add("optimizer")
-        return (
+        settings = (
             {"model": self.model.kind}
             | self.model.model_dump(exclude=self.model.unused())
             | self.model_dump(exclude={"model", "protocol", *unused})
             | self.protocol.used_by(self.solver)
         )
+        if "optimizer" in settings:
+            settings["optimizer"] = self.solver
+        return settings
 
     def normalised(self) -> Self:
         """The same fit, with the default in place of each setting that does not bear on it."""

@@ -69,8 +69,13 @@ class ModelSettings(Strict):
     def check_molecule(self, name: str, atoms: int) -> None:
         """Raise a ValueError if the model would be too large for the molecule called `name`."""
 
-    def adam_engine(self, atoms: int, wanted: str) -> str:
-        """Which engine runs Adam, where the user asked for `wanted`. Any model runs on "blas"."""
+    @classmethod
+    def solver_for(cls, optimizer: str) -> str:
+        """The optimiser that runs where the user asked for `optimizer`."""
+        return "direct" if cls.is_linear else optimizer
+
+    def engine_for(self, solver: str, atoms: int, wanted: str) -> str:
+        """Which engine runs `solver`, where the user asked for `wanted`. All run on "blas"."""
         return "blas"
 
 

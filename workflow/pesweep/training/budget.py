@@ -6,7 +6,7 @@ steps then hardly lower it, and a mean over more members does. So with early sto
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, inf, isfinite
 
 from pesweep.training.history import History
@@ -30,6 +30,10 @@ class Allowance:
     seconds: float = inf
     share: float = 1.0
     least_gain: float | None = None
+
+    def less(self, seconds: float) -> "Allowance":
+        """What is left after these `seconds` of setting up, such as compiling: at least half."""
+        return replace(self, seconds=max(self.seconds - seconds, self.seconds / 2))
 
     def used(self, history: History) -> float:
         """The share of a whole member's steps or time that `history` has taken."""

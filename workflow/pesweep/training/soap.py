@@ -83,15 +83,16 @@ def _update(
         start, stride, rows, columns = places[index]
         clear(scratch.gradient, BLOCK)
         for row in range(rows):
-            slopes = gradient[start + row * stride :]
-            for column in range(columns):
-                matrix[row, column] = slopes[column]
-                slopes[column] = 0
+            first = np.uintp(start + row * stride)  # a signed index might wrap, and not vectorise
+            for column in range(np.uintp(columns)):
+                matrix[row, column] = gradient[first + column]
+                gradient[first + column] = 0
         _precondition(blocks[index], scratch, step)
         for row in range(rows):
-            weights = parameters[start + row * stride :]
-            for column in range(columns):
-                weights[column] = real(shrink) * weights[column] - real(rate) * matrix[row, column]
+            first = np.uintp(start + row * stride)
+            for column in range(np.uintp(columns)):
+                shrunk = real(shrink) * parameters[first + column]
+                parameters[first + column] = shrunk - real(rate) * matrix[row, column]
 
 
 def _places(parameters: NDArray[Any], weights: Weights) -> Iterator[tuple[int, int, int, int]]:

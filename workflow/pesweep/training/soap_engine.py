@@ -21,7 +21,8 @@ WARM_UP_STEPS = 150
 SETTLING_STEPS = 2000  # after these, the rate falls as the inverse root of the step
 CONTINUED_SHARE = 0.25  # of the rate, for a model that is trained already
 SOFTNESS = 1e-6  # eV and eV/bohr: below this an error's size is rounded off, to keep a slope
-OFFSET_FRAMES = 1000
+OFFSET_FRAMES = 50  # training frames that set the zero of energy for a validation
+LAST_OFFSET_FRAMES = 1000  # and for the weights that are kept
 
 
 def loss_slopes(
@@ -66,6 +67,16 @@ class SoapEngine(AnnealedEngine):
         trained = {name: x for name, x in self.learner.weights.items() if name != self.offset}
         self.soap = Soap(self.learner.parameters, trained)
         self._shifted: Model | None = None
+        self._cold = False  # whether the last step has been taken
+        self._compile()
+
+    def _compile(self) -> None:
+        """Run each kernel once, to no effect, so that the first steps are as fast as the rest."""
+        positions = self.problem.train.positions[:1]
+        forces = self.learner.forward(positions)[1]
+        self.learner.backward(np.zeros(1), None if forces is None else np.zeros_like(positions))
+        self.soap.update(self.learner.gradient, 1, 0.0, 0.0)
+        self.problem.start.predictor(False)(positions)
 
     def new_learner(self) -> Learner:
         """What computes the gradients."""
@@ -82,6 +93,7 @@ class SoapEngine(AnnealedEngine):
     def advance(self, start: int, stop: int) -> str:
         problem, train = self.problem, self.problem.train
         self._shifted = None
+        self._cold = self.cooling(stop) == 0
         with np.errstate(over="ignore", invalid="ignore"):  # validation reports a diverged fit
             for step, batch in enumerate(self.schedule.batches(start, stop), start):
                 energies, forces = self.learner.forward(train.positions[batch])
@@ -96,19 +108,15 @@ class SoapEngine(AnnealedEngine):
                 self.soap.update(self.learner.gradient, step + 1, rate, decay)
         return f"rate {rate:.3e}"
 
-    def evaluate(self, model: Model, positions: Floats, forces: bool) -> Prediction:
-        """The energies of `model`, which has the learner's weights, and perhaps its forces."""
-        return model.predictor(forces)(positions)
-
     def _model(self) -> Model:
         """The present weights, with the offset that makes the median training error zero."""
         if self._shifted is None:
             weights = {name: values.copy() for name, values in self.learner.weights.items()}
             model = replace(self.problem.start, weights=weights)
-            sample = self.problem.train[:OFFSET_FRAMES]
-            energies = self.evaluate(model, sample.positions, False)[0]
+            sample = self.problem.train[: LAST_OFFSET_FRAMES if self._cold else OFFSET_FRAMES]
+            energies = model.predictor(False)(sample.positions)[0]
             weights[self.offset] += 1
-            slope = self.evaluate(model, sample.positions[:1], False)[0][0] - energies[0]
+            slope = model.predictor(False)(sample.positions[:1])[0][0] - energies[0]
             weights[self.offset] -= 1 + np.median(energies - sample.energies) / slope
             self._shifted = model
         return self._shifted
@@ -119,7 +127,7 @@ class SoapEngine(AnnealedEngine):
 
     @override
     def predict(self, positions: Floats) -> Prediction:
-        return self.evaluate(self._model(), positions, self.problem.uses_forces)
+        return self._model().predictor(self.problem.uses_forces)(positions)
 
     @override
     def state(self) -> dict[str, NDArray[Any]]:

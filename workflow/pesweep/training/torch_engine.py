@@ -1,17 +1,16 @@
 """Adam on SchNetPack's model, on the CPU or a GPU."""
 
-import os
 from typing import Any
 
 import torch
 from numpy.typing import NDArray
 from typing_extensions import override
 
-from pesweep.errors import PesweepError
 from pesweep.files import prefixed, under
 from pesweep.models.model import Weights
 from pesweep.models.schnet.reference import TorchSchNet
 from pesweep.training.engine import AdamEngine, Problem
+from pesweep.training.torch_device import prepare_device
 
 
 class TorchEngine(AdamEngine):
@@ -21,12 +20,7 @@ class TorchEngine(AdamEngine):
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
-        self.device = device = problem.device
-        if device == "cuda" and not torch.cuda.is_available():
-            raise PesweepError("the device is cuda, but PyTorch finds no GPU on this machine")
-        # A GPU would otherwise add in whichever order its threads finish, and never repeat a fit.
-        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-        torch.use_deterministic_algorithms(device == "cuda")
+        self.device = device = prepare_device(problem.device)
         protocol = problem.protocol
         dtype = getattr(torch, protocol.precision)
         self.model = TorchSchNet(problem.start, dtype).to(device)

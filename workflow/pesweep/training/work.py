@@ -14,6 +14,16 @@ FLOP_SECONDS = 1.4e-11  # in the normal matrix and its factor
 JACOBIAN_SECONDS = 2e-9  # for each entry of a row that is drawn
 OVERHEAD_SECONDS = 1e-3
 PASSES = 9  # an iteration evaluates each frame about this often, with a backward pass as two
+SOAP_PARAMETER_SECONDS = 4e-9
+# A frame's gradient in float32 takes this many times as long as its energy in float64.
+SOAP_FORCE_PASSES = 4
+SOAP_ENERGY_PASSES = 1.7
+
+
+def soap_step_seconds(size: ModelSize, batch: int, forces: bool) -> float:
+    """An estimate of the time of one of SOAP's steps on one core, from the sizes alone."""
+    passes = SOAP_FORCE_PASSES if forces else SOAP_ENERGY_PASSES
+    return SOAP_PARAMETER_SECONDS * size.parameters + passes * batch * size.frame_seconds + 5e-5
 
 
 def max_frames(inputs: int, atoms: int, forces: bool) -> int:

@@ -31,6 +31,17 @@ class EquivariantSettings(ModelSettings):
 
         return EquivariantArchitecture
 
+    @classmethod
+    @override
+    def solver_for(cls, optimizer: str) -> str:
+        return "soap"  # it has far too many weights for least squares
+
+    @override
+    def engine_for(self, solver: str, atoms: int, wanted: str) -> str:
+        if wanted == "auto":
+            return "numba" if self.channels <= KERNEL_MAX_CHANNELS else "torch"
+        return "numba" if wanted == "numba" else "torch"
+
     @override
     def size(self, atoms: int) -> ModelSize:
         return ModelSize(1, 3 * atoms, 1e-6 * comb(atoms, 2))

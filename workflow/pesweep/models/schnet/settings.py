@@ -69,7 +69,11 @@ class SchNetSettings(ModelSettings):
         return set(self.protocol_keys)
 
     @override
-    def adam_engine(self, atoms: int, wanted: str) -> str:
+    def engine_for(self, solver: str, atoms: int, wanted: str) -> str:
+        if solver != "adam":
+            return "blas"
+        if wanted == "torch":
+            return "schnetpack"
         if wanted != "auto":
             return wanted
         if atoms <= KERNEL_MAX_ATOMS and self.width <= KERNEL_MAX_WIDTH:
