@@ -12,12 +12,14 @@ wildcard_constraints:
 rule fetch_archive:
     input:
         unless_current=unless(
-            lambda w: surfaces.datasets[w.system].done() or surfaces.archive_is_current(w.system)
+            lambda w: surfaces.datasets[w.system].done() or surfaces.download_is_current(w.system, w.file)
         ),
     output:
-        archive=f"{SURFACES}/{{system}}/source.zip",
+        archive=f"{SURFACES}/{{system}}/{{file}}",
     log:
-        f"{LOGS}/surfaces/{{system}}/source.log",
+        f"{LOGS}/surfaces/{{system}}/{{file}}.log",
+    wildcard_constraints:
+        file=r"source\.zip|train\.npz|test\.npz",
     localrule: True
     conda:
         ENVS / "core.yaml"

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from pesweep.campaign.attempts import Attempts
-from pesweep.campaign.surfaces.systems import Archive
 from pesweep.campaign.tasks import Task
 from pesweep.errors import PesweepError
 from pesweep.files import write_json, write_text
@@ -130,9 +129,7 @@ def fetch_archive(job: Job, system: str) -> None:
     """Download or copy a system's data."""
     from pesweep.campaign.surfaces.fetch import fetch
 
-    settings = job.campaign.surfaces.systems[system]
-    assert isinstance(settings, Archive)
-    fetch(system, settings, job.output)
+    fetch(system, job.campaign.surfaces.systems[system], job.output)
 
 
 def label_h3(job: Job, system: str, contour: Path) -> None:

@@ -6,10 +6,9 @@ import numpy as np
 
 from pesweep.campaign.surfaces.own_systems import FromFile, Own, Sampled
 from pesweep.campaign.surfaces.plan import SurfacesPlan
-from pesweep.campaign.surfaces.systems import Archive, Tabulated
+from pesweep.campaign.surfaces.systems import Downloaded, System, Tabulated
 from pesweep.data.audit.report import audit
 from pesweep.data.dataset import Dataset
-from pesweep.data.elements import symbols
 from pesweep.data.reading.labelled import Labelled, read_labelled
 from pesweep.data.reading.options import Reading
 from pesweep.data.repeats import with_repeats_grouped
@@ -37,6 +36,8 @@ def make_dataset(plan: SurfacesPlan, name: str) -> None:
     findings = []
     if isinstance(system, Tabulated):
         data, dropped = system.build(task.path.parent)
+        if system.group_repeats:
+            data = with_repeats_grouped(data)
     else:
         read = _labelled(plan, name)
         data, dropped = read.data, read.dropped
@@ -44,14 +45,12 @@ def make_dataset(plan: SurfacesPlan, name: str) -> None:
         write_json(task.path.with_name("audit.json"), report.as_dict())
         report.require()
         findings = [str(finding) for finding in report.findings]
-        if isinstance(system, Own):
-            reading, test = CALCULATED, []
-            if isinstance(system, FromFile):
-                reading, test = system.reading(), system.test_paths
+        reading, test = _reading_and_test_set(system, task.path.parent)
+        if isinstance(system, Own) or test:
             data, notes = prepare(read, reading, test, start, system.group_repeats)
             findings += notes
-    if system.group_repeats and not isinstance(system, Own):
-        data = with_repeats_grouped(data)
+        elif system.group_repeats:
+            data = with_repeats_grouped(data)
     try:
         first = next(iter(plan.fits[name].values()))
         split(data, first.spec.model_copy(update={"train_size": None}), start)
@@ -60,11 +59,18 @@ def make_dataset(plan: SurfacesPlan, name: str) -> None:
     data.save(task.path, fingerprint=task.fingerprint, dropped=dropped, findings=findings)
 
 
+def _reading_and_test_set(system: System, folder: Path) -> tuple[Reading, list[Path]]:
+    if isinstance(system, FromFile):
+        return system.reading(), system.test_paths
+    if isinstance(system, Downloaded):
+        return system.reading(), system.test_paths_in(folder)
+    return CALCULATED, []
+
+
 def _labelled(plan: SurfacesPlan, name: str) -> Labelled:
     system = plan.systems[name]
-    if isinstance(system, Archive):
-        reading = Reading(energy_unit="hartree", atoms=symbols(system.numbers))
-        return read_labelled(system.made_source(plan.folder / name), reading)
+    if isinstance(system, Downloaded):
+        return read_labelled(plan.made_sources(name)[0], system.reading())
     if isinstance(system, FromFile):
         return read_labelled(system.paths, system.reading())
     assert isinstance(system, Sampled)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pesweep.campaign.surfaces.own_systems import Sampled
-from pesweep.campaign.surfaces.systems import Archive, System
+from pesweep.campaign.surfaces.systems import System
 from pesweep.campaign.tasks import Task
 from pesweep.files import read_record
 from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint
@@ -26,18 +26,19 @@ class DatasetsPlan:
         is_variant = bool(getattr(system, "like", None))
         return system.title if system.title and not is_variant else name
 
-    def archive_is_current(self, name: str) -> bool:
-        """Whether a system's download is there, with the right hash."""
-        system = self.systems[name]
-        if not isinstance(system, Archive):
-            return False
-        path = system.made_source(self.folder / name)
-        return path.is_file() and file_sha256(path) == system.sha256
+    def download_is_current(self, name: str, file: str) -> bool:
+        """Whether one of a system's downloads is there, with the right hash."""
+        path = self.folder / name / file
+        download = self.systems[name].downloads().get(file)
+        return download is not None and path.is_file() and file_sha256(path) == download.sha256
 
     def made_sources(self, name: str) -> list[Path]:
         """Those that jobs make. Snakemake would take a brace in a user's path for a wildcard."""
-        source = self.systems[name].made_source(self.folder / name)
-        return [source] if source else [task.path for task in self.batches.get(name, ())]
+        system, folder = self.systems[name], self.folder / name
+        if source := system.made_source(folder):
+            return [source]
+        downloads = [folder / file for file in system.downloads()]
+        return downloads + [task.path for task in self.batches.get(name, ())]
 
     def reference_contour(self, name: str) -> Path | None:
         """The reference for a system's contours, if it has one."""

@@ -4,13 +4,15 @@ import re
 from abc import abstractmethod
 from math import inf
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, model_validator
 from typing_extensions import override
 
 from pesweep.campaign.surfaces.axes import AXES, AxisChanges
 from pesweep.data.dataset import Dataset
+from pesweep.data.elements import symbols
+from pesweep.data.reading.options import Reading
 from pesweep.errors import PesweepError
 from pesweep.fingerprint import code_fingerprint, file_sha256
 from pesweep.settings import Nullable, Size, Strict, Text
@@ -19,6 +21,14 @@ from pesweep.settings import Nullable, Size, Strict, Text
 READERS = "pesweep.data.reading.labelled", "pesweep.data.audit.report", "pesweep.fitting.prepare"
 # Settings that say where something is, or how long it takes, and change no point.
 PLACES = {"url", "local_copy", "labels", "file", "test", "start", "like", "environment"}
+
+
+class Download(NamedTuple):
+    """A file's address and hash, and the path of a copy to take in its place."""
+
+    url: str
+    sha256: str
+    local_copy: str | None
 
 
 class System(AxisChanges):
@@ -55,8 +65,12 @@ class System(AxisChanges):
         """The model that its fits go on from, if there is one."""
         return None
 
+    def downloads(self) -> dict[str, Download]:
+        """The files that it fetches, by their names in its folder."""
+        return {}
+
     def made_source(self, folder: Path) -> Path | None:
-        """The file that a job must put into the system's `folder` before its dataset is made."""
+        """A table that a job must put into the system's `folder` before its dataset is made."""
         return None
 
     def reference_contour(self, folder: Path) -> Path | None:
@@ -76,14 +90,20 @@ Url = Annotated[str, Field(pattern="^https?://")]
 Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
-class Archive(System):
-    """A download: a zip file of plain XYZ in ångström, with each energy in hartree as a comment."""
+class Downloaded(System):
+    """A public data set of at most `points` frames. The first of its `downloads` holds those to fit."""
 
     points: ClassVar[int]
 
-    url: Url
-    sha256: Sha256
     local_copy: Text = None
+
+    @abstractmethod
+    def reading(self) -> Reading:
+        """How to read its files."""
+
+    def test_paths_in(self, folder: Path) -> list[Path]:
+        """The files of its test set in its `folder`, if it has a given one."""
+        return []
 
     @override
     def max_points(self) -> int:
@@ -91,11 +111,23 @@ class Archive(System):
 
     @override
     def origin(self, name: str) -> list[str]:
-        return [code_fingerprint(*READERS)]
+        hashes = [download.sha256 for download in self.downloads().values()]
+        return [code_fingerprint(*READERS), *hashes]
+
+
+class Archive(Downloaded):
+    """A zip file of plain XYZ in ångström, with each energy in hartree as a comment."""
+
+    url: Url
+    sha256: Sha256
 
     @override
-    def made_source(self, folder: Path) -> Path:
-        return folder / "source.zip"
+    def downloads(self) -> dict[str, Download]:
+        return {"source.zip": Download(self.url, self.sha256, self.local_copy)}
+
+    @override
+    def reading(self) -> Reading:
+        return Reading(energy_unit="hartree", atoms=symbols(self.numbers))
 
 
 def hash_of_input(path: Path, name: str, key: str) -> str:

@@ -1,4 +1,4 @@
-"""The `surfaces` of a config: a grid whose systems may be the paper's, or the user's own."""
+"""The `surfaces` of a config: a grid whose systems may be published ones, or the user's own."""
 
 from functools import reduce
 from operator import or_
@@ -10,8 +10,10 @@ from pesweep.campaign.surfaces.config import Surfaces
 from pesweep.campaign.surfaces.own_systems import FromFile, Sampled
 from pesweep.campaign.surfaces.systems import System, Systems
 from pesweep.settings import Nullable, Positive
-from pesweep.studies.schnet.systems import BUILT_IN, H2CO, H3, ClH2, Ochco
+from pesweep.studies import rmd17
+from pesweep.studies.schnet import systems as paper
 
+BUILT_IN: dict[str, type[System]] = {**paper.BUILT_IN, **rmd17.RMD17}
 OWN_KINDS = {"file": FromFile, "calculator": Sampled}  # by the key that marks each
 # The tags are in brackets so that a message can tell them from keys.
 KINDS = {f"<{name}>": kind for name, kind in (BUILT_IN | OWN_KINDS).items()}
@@ -42,10 +44,14 @@ class AnySystems(Systems):
 
     __pydantic_extra__: dict[str, Named] = Field(init=False)
 
-    h3: Annotated[H3 | None, Nullable] = None
-    clh2: Annotated[ClH2 | None, Nullable] = None
-    ochco: Annotated[Ochco | None, Nullable] = None
-    h2co: Annotated[H2CO | None, Nullable] = None
+    h3: Annotated[paper.H3 | None, Nullable] = None
+    clh2: Annotated[paper.ClH2 | None, Nullable] = None
+    ochco: Annotated[paper.Ochco | None, Nullable] = None
+    h2co: Annotated[paper.H2CO | None, Nullable] = None
+    rmd17_ethanol: Annotated[rmd17.Ethanol | None, Nullable] = None
+    rmd17_malonaldehyde: Annotated[rmd17.Malonaldehyde | None, Nullable] = None
+    rmd17_toluene: Annotated[rmd17.Toluene | None, Nullable] = None
+    rmd17_aspirin: Annotated[rmd17.Aspirin | None, Nullable] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -64,7 +70,7 @@ class AnySystems(Systems):
 class SurfacesConfig(Surfaces):
     """Its defaults are the paper's protocol on the two triatomics, with fewer steps."""
 
-    systems: AnySystems = AnySystems(h3=H3(), clh2=ClH2())
+    systems: AnySystems = AnySystems(h3=paper.H3(), clh2=paper.ClH2())
     alike_factor: Annotated[Positive, Field(gt=1)] = 1.5
     # PyTorch's softplus is linear past 20, which alone can move a force by 1e-5 meV/bohr.
     rescore_tolerance_mev: Positive = 1e-3
