@@ -70,7 +70,7 @@ def _add_data_commands(commands: Any) -> None:
     add = command.add_argument
     add("file", type=Path, nargs="+", metavar="FILE", help=FORMATS)
     add("--out", type=Path, required=True, metavar="MODEL", help="the model file to write")
-    add("--model", metavar="KIND", help="pipnn, pip or schnet (default: by the molecule)")
+    add("--model", metavar="KIND", help="equivariant, pipnn, pip or schnet (default: by the data)")
     add(
         "--set",
         type=_setting,
@@ -89,7 +89,7 @@ def _add_data_commands(commands: Any) -> None:
         "--minutes",
         type=float,
         metavar="M",
-        help="how long to train (default: iterations that take about 2 for 5,000 frames)",
+        help="how long to take (default: iterations that take up to a few minutes)",
     )
     add(
         "--iterations",

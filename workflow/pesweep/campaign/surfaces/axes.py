@@ -77,11 +77,9 @@ def subgrids(grid: Grid) -> Iterator[Grid]:
     """One grid for each model and optimiser, with only the axes that apply to them."""
     for model in grid["model"]:
         settings = MODELS[model]
-        optimizers = grid["optimizer"]
-        if settings.is_linear:  # it is solved directly, so one fit stands for them all
-            optimizers = optimizers[:1]
-        for optimizer in optimizers:
-            solver = "direct" if settings.is_linear else optimizer
+        # A model may insist on its own solver, and then one fit stands for all the optimisers.
+        solvers = {settings.solver_for(optimizer): optimizer for optimizer in grid["optimizer"]}
+        for solver, optimizer in solvers.items():
             unused = set(MODEL_AXES) - set(settings.model_fields)
             unused |= {key for key, users in OPTIMIZER_SETTINGS.items() if solver not in users}
             fixed = grid | {"model": (model,), "optimizer": (optimizer,)}

@@ -10,7 +10,7 @@ from pydantic import create_model, model_validator
 from pesweep.campaign.surfaces.axes import AXES, MODEL_CONSTANTS, Axes, AxisChanges, Grid, subgrids
 from pesweep.campaign.surfaces.systems import System, Systems
 from pesweep.data.partition import points_of
-from pesweep.fitting.identity import engine_name
+from pesweep.fitting.identity import TORCH_ENGINES, engine_name
 from pesweep.fitting.spec import Device, EngineChoice, FitSpec
 from pesweep.models.registry import MODELS
 from pesweep.settings import Count, Index, Nullable, Positive, Several
@@ -66,12 +66,15 @@ class Surfaces(Axes):
         settings = axes | self.protocol.model_dump(exclude=foreign)
         settings |= system.model_dump(include={"train", "validation"})
         settings |= self.model_dump(include={"refit", "engine"})
-        if axes["optimizer"] == "adam":
+        solver = MODELS[axes["model"]].solver_for(axes["optimizer"])
+        if solver == "adam":
             settings["iterations"] = self.steps
+        elif solver == "soap":
+            settings |= {"iterations": self.steps, "minutes": self.minutes}
         else:
             settings |= self.model_dump(include={"iterations", "teraflops", "minutes"})
         spec = FitSpec.of(settings).normalised()
-        if engine_name(spec, len(system.numbers)) == "schnetpack":
+        if engine_name(spec, len(system.numbers)) in TORCH_ENGINES:
             return spec.model_copy(update={"device": self.device})
         return spec
 
@@ -98,7 +101,7 @@ class Surfaces(Axes):
                 _check_sizes(name, system, spec)
                 uses_gpu |= spec.device == "cuda"
         if self.device == "cuda" and not uses_gpu:
-            raise ValueError("device: no fit would use the GPU; add `engine: schnetpack`")
+            raise ValueError("device: no fit would use the GPU; add `engine: torch`")
         return self
 
 

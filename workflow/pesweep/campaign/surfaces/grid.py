@@ -51,6 +51,8 @@ class Fit:
         title = self.spec.model.title
         if self.spec.solver == "lm":
             return f"{title} (LM)"
+        if self.spec.solver == "soap" and self.spec.model.solver_for("adam") != "soap":
+            return f"{title} (SOAP)"
         if self.spec.solver == "adam" and self.spec.model.kind != UNSAID["model"]:
             return f"{title} (Adam)"
         return title

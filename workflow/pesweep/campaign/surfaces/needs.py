@@ -8,10 +8,13 @@ from pesweep.campaign.surfaces.own_systems import Sampled
 from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.data.partition import points_of
 from pesweep.fitting.limits import REFIT_SHARE
-from pesweep.training.work import MAX_NUMBERS, MAX_PARAMETERS, Work
+from pesweep.training.work import MAX_NUMBERS, MAX_PARAMETERS, Work, soap_step_seconds
 
 FRAME_GRADIENT = 1.6  # in the kernel, a frame's gradient takes this many times its evaluation
 CHECKED_FRAMES = 2e6  # about how many evaluations of each member a dynamics check takes
+TORCH_SLOWDOWN = 30  # against the equivariant network's kernel, on the CPU
+COMPILING_SECONDS = 90  # for that kernel, the first time
+COMPILER_MB = 400
 RESCORING = Need(30, TORCH_MB)
 
 
@@ -22,6 +25,8 @@ def fit_need(plan: SurfacesPlan, fit: Fit) -> Need:
     frames = fit.spec.train_size or points_of(system.train or points, points)
     if fit.spec.solver == "adam":
         need = _adam_need(plan, fit, points_of(system.validation, points))
+    elif fit.spec.solver == "soap":
+        need = _soap_need(plan, fit)
     else:
         need = _least_squares_need(fit, frames, plan.atoms(fit))
     seconds = need.seconds / (1 - REFIT_SHARE) if fit.spec.refit else need.seconds
@@ -40,6 +45,22 @@ def _least_squares_need(fit: Fit, frames: int, atoms: int) -> Need:
     matrices = 24 * min(size.parameters, MAX_PARAMETERS) ** 2
     inputs = 16 * min(work.rows * size.inputs, MAX_NUMBERS)
     return Need(seconds, BASE_MB + ceil((matrices + inputs) / 1e6))
+
+
+def _soap_need(plan: SurfacesPlan, fit: Fit) -> Need:
+    spec = fit.spec
+    size = spec.model.size(plan.atoms(fit))
+    batch = spec.protocol.soap_batch
+    step_seconds = soap_step_seconds(size, batch, spec.rho < inf)
+    base_mb = BASE_MB
+    if plan.engine(fit) == "torch":
+        base_mb = CUDA_MB if spec.device == "cuda" else TORCH_MB
+        step_seconds = 0.05 + (1 if spec.device == "cuda" else TORCH_SLOWDOWN) * step_seconds
+    elif plan.engine(fit) == "blas":
+        step_seconds += 1e-3
+    seconds = min(spec.members * fit.steps * step_seconds, 60 * (spec.minutes or inf))
+    mem_mb = base_mb + COMPILER_MB + ceil((2e-4 + 1e-4 * batch) * size.parameters)
+    return Need(COMPILING_SECONDS + seconds, mem_mb)
 
 
 def _adam_need(plan: SurfacesPlan, fit: Fit, validation: int) -> Need:

@@ -10,7 +10,7 @@ from pesweep.campaign.surfaces.sources import DatasetsPlan
 from pesweep.campaign.tasks import Task
 from pesweep.errors import PesweepError
 from pesweep.fingerprint import file_sha256, fingerprint
-from pesweep.fitting.identity import code_of, engine_name, fit_fingerprint, settings_of
+from pesweep.fitting.identity import TORCH_ENGINES, code_of, engine_name, fit_fingerprint, settings_of
 
 SCORES = ("fits", "curves", "energy_errors", "force_errors", "contour")
 TABLES = (
@@ -81,12 +81,12 @@ class SurfacesPlan(DatasetsPlan):
         return len(self.systems[fit.system].numbers)
 
     def engine(self, fit: Fit) -> str:
-        """What does a fit's arithmetic: "numba", "schnetpack" or "blas"."""
+        """What does a fit's arithmetic: "numba", "torch", "schnetpack" or "blas"."""
         return engine_name(fit.spec, self.atoms(fit))
 
     def environment(self, fit: Fit) -> str:
         """Which file of `envs/` a fit runs in."""
-        if self.engine(fit) != "schnetpack":
+        if self.engine(fit) not in TORCH_ENGINES:
             return "core"
         return "cuda" if fit.spec.device == "cuda" else "torch"
 
@@ -153,10 +153,10 @@ class SurfacesPlan(DatasetsPlan):
         return names
 
     def budgets(self) -> dict[str, int]:
-        """Adam's "steps" and Levenberg-Marquardt's "iterations", if each is used."""
+        """Adam's or SOAP's "steps" and Levenberg-Marquardt's "iterations", if each is used."""
         used = {fit.spec.solver for fit in self.all_fits()}
         budgets = {}
-        if "adam" in used:
+        if used & {"adam", "soap"}:
             budgets["steps"] = self.config.steps
         if "lm" in used:
             budgets["iterations"] = self.config.iterations
@@ -169,11 +169,15 @@ class SurfacesPlan(DatasetsPlan):
 
     def note(self) -> str:
         """The sentence under each table and figure that says what budget it comes from."""
-        words = {"steps": "Adam steps", "iterations": "LM iterations"}
+        used = {fit.spec.solver for fit in self.all_fits()}
+        stepping = " or ".join(name for name in ("Adam", "SOAP") if name.lower() in used)
+        words = {"steps": f"{stepping} steps", "iterations": "LM iterations"}
         parts = [f"{value:,} {words[name]}" for name, value in self.budgets().items()]
         parts.append("1 partition" if self.partitions == 1 else f"{self.partitions} partitions")
         for unit in ("teraflops", "minutes"):
             limit = getattr(self.config, unit)
             if limit and "iterations" in self.budgets():
                 parts.append(f"at most {limit:g} {unit} an LM fit")
+        if self.config.minutes and "soap" in used:
+            parts.append(f"at most {self.config.minutes:g} minutes a SOAP fit")
         return f"{', '.join(parts)}."
