@@ -1,5 +1,6 @@
 """`pesweep fit`: from data files to a model file."""
 
+import time
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -56,8 +57,8 @@ def fit(
     Args:
         file: One data file, or several of one surface.
         out: The model file to write.
-        model: "pipnn", "pip" or "schnet". By default the recipe chooses for the molecule.
-        minutes: How long to train. By default the size of the data sets the iterations.
+        model: "equivariant", "pipnn", "pip" or "schnet". By default the recipe chooses.
+        minutes: How long to take. By default the size of the data sets the iterations.
         iterations: How many to train instead: one number for all members, or one for each.
         start: A model to go on from, whose held-out frames stay held out (`--from`).
         test: The files of a test set, to use in place of a random one.
@@ -74,6 +75,7 @@ def fit(
         The errors, the settings and the files. If the fit is useless its `passed` is False, and
         there is a `FailedFitWarning`; the model is saved all the same.
     """
+    began = time.monotonic()
     named = {"model": model, "minutes": minutes, "iterations": iterations, "members": members}
     settings = {key: value for key, value in named.items() if value is not None}
     settings |= {key: value for key, value in options.items() if key not in Reading.model_fields}
@@ -104,7 +106,7 @@ def fit(
         key = fit_fingerprint(spec, len(data.numbers), data.digest(), start_hash)
         checkpoints = Checkpoints(outputs.checkpoints, key, CHECKPOINT_SECONDS)
         progress = Progress("training" if verbose else "")
-        result = fitting.fit(data, spec, checkpoints, start=earlier, cores=cores, progress=progress)
+        result = fitting.fit(data, spec, checkpoints, start=earlier, cores=cores, began=began, progress=progress)
         assessment = assess(result)
         if assessment.problems and not force and outputs.holds_a_sound_model():
             notes.append(f"{out} is left as it was, since this fit failed.")
@@ -138,4 +140,6 @@ def spec_for(data: Dataset, settings: dict[str, Any], start: Start | None) -> Fi
     spec = FitSpec.of(defaults | settings)
     if unused := sorted(settings.keys() - spec.in_effect().keys() - HARMLESS):
         raise PesweepError(f"{', '.join(unused)}: would have no effect, given the other settings")
+    if settings.get("optimizer", spec.solver) != spec.solver:
+        raise PesweepError(f"optimizer: the {spec.model.title} is always trained by {spec.solver}")
     return spec.normalised()

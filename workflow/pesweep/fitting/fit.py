@@ -1,5 +1,6 @@
 """One fit, as a function of its data and its spec. The command and every campaign job call it."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from math import inf
@@ -10,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.errors import PesweepError
 from pesweep.fitting.identity import TORCH_ENGINES, engine_class, engine_name
-from pesweep.fitting.limits import budget_of, refit_budget
+from pesweep.fitting.limits import budget_of, refit_budget, scoring_seconds
 from pesweep.fitting.members import Members, train_members
 from pesweep.fitting.result import FitResult
 from pesweep.fitting.spec import FitSpec
@@ -42,7 +43,7 @@ def fit(
     *,
     start: Start | None = None,
     cores: int = 1,
-    spent_seconds: float = 0.0,
+    began: float | None = None,
     progress: Progress | None = None,
 ) -> FitResult:
     """Split the data, and train an ensemble on them.
@@ -54,7 +55,8 @@ def fit(
             the result is stored.
         start: An earlier model to go on from. Its held-out frames stay held out.
         cores: How many members to train at once. That changes the speed, and not the result.
-        spent_seconds: How much of the spec's `minutes` the caller needs for itself.
+        began: When the user's wait began, by `time.monotonic`. The spec's `minutes` then cover all
+            of it, up to the scores and plots. Without it they are for the training alone.
         progress: Where to show how it is going.
     """
     spec = spec.normalised()
@@ -77,7 +79,11 @@ def fit(
         training = data[frames.train]
         continued = start is not None
         members = _members(spec, models, training, data[deciding], baseline, checkpoints, continued)
-        budget = budget_of(spec, models[0], training, cores, spent_seconds)
+        spent = 0.0
+        if began is not None and spec.minutes:
+            spent = scoring_seconds(spec, models[0], data, frames)
+            spent += time.monotonic() - began
+        budget = budget_of(spec, models[0], training, cores, spent)
         histories = train_members(members, budget, progress)
         state = data.state if start is None else data.state.completed_by(start.potential.state)
         scored = replace(_potential(spec, models[0], histories, training, baseline), state=state)

@@ -1,9 +1,12 @@
 """From a spec's iterations, FLOP budget and minutes, to the budget of its members."""
 
+import time
 from math import ceil, inf, sqrt
 
 from pesweep.data.dataset import Dataset
+from pesweep.data.partition import Partition
 from pesweep.fitting.spec import FitSpec
+from pesweep.fitting.split import scored_training_frames
 from pesweep.models.model import Model
 from pesweep.training.budget import Budget
 from pesweep.training.work import Work, soap_step_seconds
@@ -13,6 +16,8 @@ USUAL_ADAM_STEPS = 200_000
 MAX_USUAL_ITERATIONS = 1200
 MIN_USUAL_ITERATIONS = 20
 MIN_USUAL_SOAP_STEPS = 2000
+TIMED_FRAMES = 20
+FIXED_SECONDS = 2.5  # to start Python and the other processes, and to draw the plots
 UNLIMITED = 10**9
 
 
@@ -59,6 +64,17 @@ def _usual_steps(spec: FitSpec, work: Work) -> int:
         return max(MIN_USUAL_SOAP_STEPS, int(round(seconds / step_seconds, -2)))
     iterations = int(usual_seconds(work.frames) / work.seconds)
     return min(MAX_USUAL_ITERATIONS, max(MIN_USUAL_ITERATIONS, iterations))
+
+
+def scoring_seconds(spec: FitSpec, model: Model, data: Dataset, frames: Partition) -> float:
+    """How long a fit of members like `model` will take to score and plot, from timing a few frames."""
+    predict = model.predictor(data.forces is not None)
+    predict(data.positions[:1])  # the first call may compile
+    began = time.monotonic()
+    sample = predict(data.positions[:TIMED_FRAMES])[0]
+    frame_seconds = (time.monotonic() - began) / len(sample)
+    scored = len(scored_training_frames(data, frames)) + len(frames.validation) + 2 * len(frames.test)
+    return FIXED_SECONDS + spec.members * scored * frame_seconds
 
 
 def refit_budget(steps: list[int], cores: int) -> Budget:

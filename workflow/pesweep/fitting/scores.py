@@ -7,6 +7,7 @@ import numpy as np
 
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.fitting.result import FitResult
+from pesweep.fitting.split import scored_training_frames
 from pesweep.potentials.potential import Potential
 from pesweep.units import ANGSTROM_PER_BOHR
 
@@ -73,7 +74,9 @@ def summarise(potential: Potential, data: Dataset) -> dict[str, float]:
 def assess(result: FitResult) -> Assessment:
     """Score a fit on each part of its data, as it was before any refit."""
     parts = {name: result.data[frames] for name, frames in result.frames._asdict().items()}
+    parts["train"] = result.data[scored_training_frames(result.data, result.frames)]
     errors = {name: summarise(result.scored, part) for name, part in parts.items()}
+    errors["train"]["frames"] = len(result.frames.train)
     return Assessment(errors, _beside_a_constant(result, errors) + _hardly_begun(result))
 
 

@@ -1,5 +1,6 @@
 """Which frames a fit trains, validates and tests on."""
 
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from pesweep.fitting.start import Start
 MIN_FRAMES = 20
 HELD_SHARE = 0.1
 MAX_HELD = 5000
+# A larger molecule's frames are so slow to evaluate that scoring them all would rival the training.
+MAX_SMALL_ATOMS = 5
+MAX_HELD_OF_LARGE = 1000
 
 
 class Split(NamedTuple):
@@ -36,12 +40,20 @@ def split(data: Dataset, spec: FitSpec, start: Start | None = None) -> Split:
     return Split(frames._replace(train=frames.train[: spec.train_size]), deciding)
 
 
+def scored_training_frames(data: Dataset, frames: Partition) -> Ints:
+    """Those that give a fit's training errors: all, or for a large molecule an even sample."""
+    if len(data.numbers) <= MAX_SMALL_ATOMS:
+        return frames.train
+    return frames.train[:: ceil(len(frames.train) / MAX_HELD_OF_LARGE)]
+
+
 def _drawn(data: Dataset, spec: FitSpec) -> Partition:
     is_test = _given_test_set(data)
     free = np.flatnonzero(~is_test)
     if spec.train is None and len(free) < MIN_FRAMES:
         raise PesweepError(f"it has {len(free)} frames, and a fit needs {MIN_FRAMES}")
-    usual = min(round(HELD_SHARE * len(free)), MAX_HELD)
+    max_held = MAX_HELD if len(data.numbers) <= MAX_SMALL_ATOMS else MAX_HELD_OF_LARGE
+    usual = min(round(HELD_SHARE * len(free)), max_held)
     validation = points_of(spec.validation or usual, len(free))
     groups = None if data.groups is None else data.groups[free]
     if not is_test.any():

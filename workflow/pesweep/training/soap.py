@@ -26,11 +26,13 @@ EPSILON = 1e-12
 # The bases change fast at first. Later, finding them would take longer than the steps between.
 FIRST_REBASE_EVERY = 10
 LAST_REBASE_EVERY = 160
+REBASES_AT_EACH_PACE = 20
+COVARIANCE_EVERY = 4  # steps between the gradients that go into the covariances
 COVARIANCE_DECAY = 0.99  # for each step
 
 _MATRIX = array(lanes(np.float32), BLOCK, BLOCK // lane_count(np.float32))
-_STATE = "left", "right", "mean", "square", "left_sum", "right_sum"
-_BLOCK = record(**dict.fromkeys([*_STATE, "right_transposed"], _MATRIX))
+_STATE = "right", "left", "mean", "square", "left_sum", "right_sum"
+_BLOCK = record(**dict.fromkeys(_STATE, _MATRIX))
 _SCRATCH = record(**dict.fromkeys(["gradient", "transposed", "half", "rotated"], _MATRIX))
 
 
@@ -44,9 +46,10 @@ def _product(x: View, matrix: View, y: View) -> None:
 def _precondition(block: View, scratch: View, step: int) -> None:
     """Replace `scratch.gradient` by the direction of the step."""
     gradient, half, rotated = scratch.gradient, scratch.half, scratch.rotated
-    transpose_into(gradient, scratch.transposed)
-    add_transposed_product(scratch.transposed, scratch.transposed, block.left_sum, BLOCK)
-    add_transposed_product(gradient, gradient, block.right_sum, BLOCK)
+    if step % COVARIANCE_EVERY == 0 or step < FIRST_REBASE_EVERY * REBASES_AT_EACH_PACE:
+        transpose_into(gradient, scratch.transposed)
+        add_transposed_product(scratch.transposed, scratch.transposed, block.left_sum, BLOCK)
+        add_transposed_product(gradient, gradient, block.right_sum, BLOCK)
 
     _product(gradient, block.right, half)
     clear(rotated, BLOCK)
@@ -61,7 +64,8 @@ def _precondition(block: View, scratch: View, step: int) -> None:
             block.mean[row, vector] = mean
             block.square[row, vector] = square
             rotated[row, vector] = unbias_mean * mean / (unbias_root * root(square) + EPSILON)
-    _product(rotated, block.right_transposed, half)
+    transpose_into(block.right, scratch.transposed)
+    _product(rotated, scratch.transposed, half)
     _product(block.left, half, gradient)
 
 
@@ -110,7 +114,7 @@ def _places(parameters: NDArray[Any], weights: Weights) -> Iterator[tuple[int, i
 
 def _is_rebase_due(step: int) -> bool:
     every = FIRST_REBASE_EVERY
-    while every < LAST_REBASE_EVERY and step > 20 * every:
+    while every < LAST_REBASE_EVERY and step > REBASES_AT_EACH_PACE * every:
         every *= 2
     return step % every == 0
 
@@ -129,7 +133,7 @@ class Soap:
         self._blocks = Memory(_BLOCK, len(self._places))
         self._scratch = Memory(_SCRATCH)
         self._matrix = self._scratch.data["gradient"]["value"].reshape(BLOCK, BLOCK)
-        for name in ("left", "right", "right_transposed"):
+        for name in ("left", "right"):
             self._part(name)[:] = np.eye(BLOCK)
         # In float64, where the small eigenvalues survive. The kernel sums only between rebases.
         self._covariances = np.zeros((2, len(self._places), BLOCK, BLOCK))
@@ -156,12 +160,11 @@ class Soap:
             return  # the next validation reports that the fit has diverged
         left, right = np.linalg.eigh(self._covariances).eigenvectors
         turn_rows = left.mT @ self._part("left")
-        turn_columns = self._part("right_transposed") @ right
+        turn_columns = self._part("right").mT @ right
         self._part("mean")[:] = turn_rows @ self._part("mean") @ turn_columns
         self._part("square")[:] = turn_rows**2 @ self._part("square") @ turn_columns**2
         self._part("left")[:] = left
         self._part("right")[:] = right
-        self._part("right_transposed")[:] = right.mT
 
     def state(self) -> dict[str, NDArray[Any]]:
         """All that `restore` needs besides the weights, to go on to the same bits."""
@@ -174,6 +177,5 @@ class Soap:
         """Go back to a `state`."""
         for name in _STATE:
             self._part(name)[:] = state[name]
-        self._part("right_transposed")[:] = state["right"].mT
         self._covariances[:] = state["covariances"]
         self._rebased_at = int(state["rebased_at"])

@@ -17,7 +17,7 @@ from pesweep.kernels.matrices import clear, multiply, transpose_into
 from pesweep.kernels.memory import View
 from pesweep.kernels.tiles import tile_from, whole
 from pesweep.models.equivariant.geometry import add_position_slopes, displace, measure
-from pesweep.models.equivariant.linear import ADD, SET, linear_backward, silu, silu_slope
+from pesweep.models.equivariant.linear import ADD, FIND_FORCES, LEARN, SET, linear_backward, silu, silu_slope
 from pesweep.models.equivariant.messages import (
     gather,
     gather_backward,
@@ -150,7 +150,7 @@ def evaluate(
         if len(slopes):
             clear(work.d_harmonics, tape.pairs[0])
             clear(work.d_basis, tape.pairs[0])
-            _backward(weights, weights, len(slopes) == 0, work, tape, work.d_filters, 1.0)
+            _backward(weights, weights, FIND_FORCES, work, tape, work.d_filters, 1.0)
             add_position_slopes(work, tape, slopes[frame])
 
 
@@ -167,9 +167,9 @@ def differentiate(
         tape = tapes[frame]
         cotangent = 0 * weights.offset[0] + cotangents[frame]
         if displacements is None:
-            _backward(weights, gradient, len(cotangents) > 0, work, tape, work.d_filters, cotangent)
+            _backward(weights, gradient, LEARN, work, tape, work.d_filters, cotangent)
         else:
             displace(work, tape, displacements[frame])
             _forward(weights, work, tape)
-            _backward(weights, gradient, len(cotangents) > 0, work, tape, work.dual_d_filters, dual(1.0, cotangent))
+            _backward(weights, gradient, LEARN, work, tape, work.dual_d_filters, dual(1.0, cotangent))
         gradient.offset[0, 0] += work.scale * cotangents[frame]

@@ -5,13 +5,17 @@ A row is an atom or a pair, and `count` of them are in use. `d_y` is the cotange
 
 from math import sqrt
 
+import numpy as np
+
 from pesweep.kernels.compiler import kernel
 from pesweep.kernels.lanes import Lanes
 from pesweep.kernels.maths import sigmoid
 from pesweep.kernels.matrices import add_transposed_product, multiply
 from pesweep.kernels.memory import View
 
-SET, ADD = False, True  # what a product does to the array that receives it
+# Numba would compile a function anew for each of Python's own True and False.
+SET, ADD = np.False_, np.True_  # what a product does to the array that receives it
+LEARN, FIND_FORCES = np.True_, np.False_  # what a backward pass is for
 
 
 @kernel
