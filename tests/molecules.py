@@ -13,7 +13,9 @@ from pesweep.potentials.repulsions import NuclearRepulsion, Wall
 
 BOHR, HARTREE = 0.529177210903, 27.211386245988
 SCHNET = {"model": "schnet", "activation": "swish", "blocks": 2, "width": 4}
+EQUIVARIANT = {"model": "equivariant", "channels": 3, "interactions": 2, "filter_width": 2}
 KINDS = {
+    "equivariant": EQUIVARIANT,
     "schnet": SCHNET,
     "bernstein": SCHNET
     | {"basis": "bernstein", "basis_size": 6, "decay_bohr": 2.0, "activation": "softplus"},

@@ -58,6 +58,7 @@ def _environment() -> Environment:
 def _with_suffix(code: str, suffix: str) -> str:
     """Rename all that `code` defines at file scope. C has no namespaces, and terms may be alike."""
     names = re.findall(r"^static [\w ]+ \**(\w+)(?:[\[(]| =)", code, re.M)
+    names += re.findall(r"^(?:#define|typedef double) (\w+)", code, re.M)
     names += re.findall(r"^\} (\w+);", code, re.M)
     for constants in re.findall(r"^enum \{(.*)\};", code, re.M):
         names += re.findall(r"(\w+) =", constants)

@@ -13,7 +13,7 @@ from pesweep.data.pairs import Pairs
 from pesweep.models.encodings import Coordinates
 from pesweep.models.equivariant.harmonics import Path, count_components, paths
 from pesweep.models.equivariant.settings import EquivariantSettings
-from pesweep.models.interface import Architecture, ModelSettings, Predictor
+from pesweep.models.interface import Architecture, CTemplate, ModelSettings, Predictor
 from pesweep.models.model import Model, Weights
 
 BASIS_SIZE = 16
@@ -54,6 +54,12 @@ class EquivariantArchitecture(Architecture):
         from pesweep.models.equivariant.predictor import EquivariantPredictor  # it imports Numba
 
         return EquivariantPredictor(model, forces)
+
+    @override
+    def c_template(self, weights: dict[str, Floats]) -> CTemplate:
+        from pesweep.models.equivariant.c_code import c_template
+
+        return c_template(self, weights)
 
     @override
     def output_scale(self, deviation_ev: float) -> float:
