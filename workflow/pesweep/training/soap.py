@@ -25,7 +25,7 @@ BETA2 = 0.99  # and of that of its square
 EPSILON = 1e-12
 # The bases change fast at first. Later, finding them would take longer than the steps between.
 FIRST_REBASE_EVERY = 10
-LAST_REBASE_EVERY = 160
+LAST_REBASE_EVERY = 320
 REBASES_AT_EACH_PACE = 20
 COVARIANCE_EVERY = 4  # steps between the gradients that go into the covariances
 COVARIANCE_DECAY = 0.99  # for each step

@@ -18,6 +18,7 @@ from pesweep.models.model import Model, Weights
 
 BASIS_SIZE = 16
 BASIS_LENGTH_BOHR = 2.8  # the distance that the radial basis resolves best
+BASIS_DAMPING = 1.5
 MAX_FEATURE_DEGREE = 2
 # The deviation of a matrix's first weights, times the root of its inputs. The rest have 1.
 GAINS = {"filters": 0.5, "first_filters": 0.5, "update": 0.7, "gates": 0.5, "context": 0.3, "keep": 0.5, "combine": 0.25}
@@ -99,7 +100,7 @@ class EquivariantArchitecture(Architecture):
 
     def basis_scales(self) -> Floats:
         """What multiplies each radial function. Damping the higher ones favours smooth filters."""
-        return 2 / np.maximum(1, np.arange(BASIS_SIZE) / 2) ** 1.5
+        return 2 / np.maximum(1, np.arange(BASIS_SIZE) / 2) ** BASIS_DAMPING
 
     @property
     def basis_floor(self) -> float:
