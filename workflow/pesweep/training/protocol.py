@@ -34,8 +34,8 @@ class TrainingProtocol(Strict):
     rows_per_parameter: Annotated[Annotated[Positive, Field(ge=2)] | None, Nullable] = 2.0
     adam: Adam = Adam()
     soap_batch: Annotated[Several, Field(le=256)] = 4
-    soap_rate: Positive = 0.015
-    weight_decay: Annotated[NonNegative, Field(le=1)] = 0.002
+    soap_rate: Positive = 0.008
+    weight_decay: Annotated[NonNegative, Field(le=1)] = 0.0
 
     def used_by(self, optimizer: str) -> dict[str, Any]:
         """Those of these values that bear on "adam", "soap", "lm" or "direct"."""

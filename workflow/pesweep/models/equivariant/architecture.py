@@ -21,7 +21,12 @@ BASIS_LENGTH_BOHR = 2.8  # the distance that the radial basis resolves best
 BASIS_DAMPING = 1.5
 MAX_FEATURE_DEGREE = 2
 # The deviation of a matrix's first weights, times the root of its inputs. The rest have 1.
-GAINS = {"filters": 0.5, "first_filters": 0.5, "update": 0.7, "gates": 0.5, "context": 0.3, "keep": 0.5, "combine": 0.25}
+GAINS = {
+    **dict.fromkeys(["first_filters", "filters", "update"], 0.7),
+    **dict.fromkeys(["left", "right", "keep"], 0.5),
+    "combine": 0.25,
+    "gates": 0.15,
+}
 
 
 @dataclass(frozen=True)
@@ -119,7 +124,6 @@ class EquivariantArchitecture(Architecture):
             "radial": (layers, BASIS_SIZE, width),
             "pair_gain": (layers, kinds, width),
             "pair_bias": (layers, kinds, width),
-            "context": (layers, channels, width),
             "first_filters": (len(self.message_paths(0)), width, channels),
             "filters": (layers - 1, len(self.message_paths(1)), width, channels),
             "left": (layers, degrees, *square),
@@ -144,7 +148,7 @@ class EquivariantArchitecture(Architecture):
         deviations = {
             "embedding": 1.0,
             "pair_bias": 0.5,
-            "mix": 1 / sqrt((3 + self.max_l) * self.channels),
+            "mix": 0.5 / sqrt((3 + self.max_l) * self.channels),
             "products": 0.5,
             "read": 0.05 / sqrt(self.channels),
             "output": 0.1 / sqrt(self.channels),

@@ -45,10 +45,10 @@ def _forward(weights: View, work: View, tape: View) -> float:
     for layer in range(last + 1):
         w, t = weights.layers[layer], tape.layers[layer]
         if layer == 0:  # only scalars are sent, so there is one path for each degree
-            make_filters(w, work, tape, t, len(t.dots))
+            make_filters(w, tape, t, len(t.dots))
             gather(work, tape, t, tile_from(0, 1), whole(t.dots))
         else:
-            make_filters(w, work, tape, t, len(t.filters))
+            make_filters(w, tape, t, len(t.filters))
             gather(work, tape, t, whole(t.features), whole(t.filters))
         summarise(w, t, atoms)
         if layer < last:
@@ -124,7 +124,6 @@ def transpose_weights(weights: View) -> None:
     for layer in range(len(weights.layers)):
         w = weights.layers[layer]
         _transpose(w.radial)
-        _transpose(w.context)
         _transpose(w.update)
         _transpose_each(w.filters)
         _transpose_each(w.left)

@@ -6,7 +6,7 @@ the components that a neighbour has, and `paths` that of the paths from them.
 
 from pesweep.kernels.compiler import kernel
 from pesweep.kernels.maths import last_part
-from pesweep.kernels.matrices import add_transposed_product, clear, multiply
+from pesweep.kernels.matrices import add_transposed_product, multiply
 from pesweep.kernels.memory import View, lanes_in
 from pesweep.kernels.tiles import Tile, whole
 from pesweep.models.equivariant.coupling import (
@@ -19,18 +19,15 @@ from pesweep.models.equivariant.linear import ADD, SET, linear_backward, silu, s
 
 
 @kernel
-def make_filters(w: View, work: View, tape: View, t: View, paths: int) -> None:
-    """Each pair's weight for each path, from its length and its atoms. Both directions share it."""
+def make_filters(w: View, tape: View, t: View, paths: int) -> None:
+    """Each pair's weight for each path, from its length and elements. Both directions share it."""
     pairs = tape.pairs[0]
-    multiply(t.features[0], w.context.weight, t.context, work.atoms, SET)
     multiply(tape.geometry.basis, w.radial.weight, t.radial, pairs, SET)
     for pair in range(pairs):
-        i, j, kind = tape.first[pair], tape.second[pair], tape.kind[pair]
+        kind = tape.kind[pair]
         for v in range(len(t.hidden[0])):
-            from_length = t.radial[pair, v] * w.pair_gain[kind, v] + w.pair_bias[kind, v]
-            total = from_length + t.context[i, v] + t.context[j, v]
-            t.hidden_input[pair, v] = total
-            t.hidden[pair, v] = silu(total)
+            hidden_input = t.radial[pair, v] * w.pair_gain[kind, v] + w.pair_bias[kind, v]
+            t.hidden[pair, v] = silu(hidden_input)
     for path in range(paths):
         multiply(t.hidden, w.filters[path].weight, t.filters[path], pairs, SET)
 
@@ -39,26 +36,22 @@ def make_filters(w: View, work: View, tape: View, t: View, paths: int) -> None:
 def make_filters_backward(
     w: View, g: View, learn: bool, work: View, tape: View, t: View, d_filters: View, paths: int
 ) -> None:
-    """Add to `t.d_features`, and to the gradient if `learn` or else to `work.d_basis`."""
+    """Add to the gradient if `learn`, or else to `work.d_basis`."""
     pairs = tape.pairs[0]
     for path in range(paths):
         layer, gradient = w.filters[path], g.filters[path]
         linear_backward(
             layer, gradient, learn, t.hidden, d_filters[path], t.d_hidden, pairs, path > 0
         )
-    clear(t.d_context, work.atoms)
     for pair in range(pairs):
-        i, j, kind = tape.first[pair], tape.second[pair], tape.kind[pair]
+        kind = tape.kind[pair]
         for v in range(len(t.hidden[0])):
-            d_total = t.d_hidden[pair, v] * silu_slope(t.hidden_input[pair, v])
-            t.d_context[i, v] += d_total
-            t.d_context[j, v] += d_total
-            t.d_radial[pair, v] = d_total * w.pair_gain[kind, v]
+            hidden_input = t.radial[pair, v] * w.pair_gain[kind, v] + w.pair_bias[kind, v]
+            d_input = t.d_hidden[pair, v] * silu_slope(hidden_input)
+            t.d_radial[pair, v] = d_input * w.pair_gain[kind, v]
             if learn:
-                g.pair_bias[kind, v] += last_part(d_total)
-                g.pair_gain[kind, v] += last_part(d_total * t.radial[pair, v])
-    scalars, d_scalars = t.features[0], t.d_features[0]
-    linear_backward(w.context, g.context, learn, scalars, t.d_context, d_scalars, work.atoms, ADD)
+                g.pair_bias[kind, v] += last_part(d_input)
+                g.pair_gain[kind, v] += last_part(d_input * t.radial[pair, v])
     if learn:
         add_transposed_product(tape.geometry.basis, t.d_radial, g.radial.weight, pairs)
     else:

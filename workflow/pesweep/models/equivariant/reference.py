@@ -104,9 +104,7 @@ class TorchEquivariant(torch.nn.Module):
     ) -> Tensor:
         """Each atom's features, plus the messages from its neighbours: (f, i, k, c)."""
         gain, bias = (w[name][layer, self.pair_kinds] for name in ("pair_gain", "pair_bias"))
-        context = features[:, :, 0] @ w["context"][layer]
-        radial = basis @ w["radial"][layer]
-        hidden = silu(radial * gain + bias + context[:, :, None] + context[:, None])
+        hidden = silu(basis @ w["radial"][layer] * gain + bias)
         if layer == 0:
             coupling, weights = self.first_coupling, w["first_filters"]
         else:

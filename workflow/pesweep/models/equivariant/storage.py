@@ -23,7 +23,6 @@ from pesweep.models.model import Weights
 ATOM_ROWS = 33
 PAIR_ROWS = 449
 MIN_ELEMENTS = 8  # more of them need a kernel of their own
-BETWEEN_LAYERS = "products", "gates", "keep", "combine"  # the last layer has none of these
 
 
 class Sizes:
@@ -61,7 +60,6 @@ def weights_layout(sizes: Sizes) -> np.dtype:
         **dict.fromkeys(
             ["pair_gain", "pair_bias"], array(number, comb(sizes.elements + 1, 2), width)
         ),
-        context=matrix(channels, width),
         filters=array(matrix(width, channels), sizes.paths),
         **dict.fromkeys(["left", "right"], array(square, sizes.degrees)),
         mix=array(square, 2 + sizes.degrees),
@@ -110,8 +108,7 @@ def _tape_layout(sizes: Sizes, number: np.dtype) -> np.dtype:
     pairs = array(number, PAIR_ROWS, sizes.width)
     with_cotangents = {
         "features": array(atoms, sizes.narrow),
-        "context": array(number, ATOM_ROWS, sizes.width),
-        **dict.fromkeys(["radial", "hidden_input", "hidden"], pairs),
+        **dict.fromkeys(["radial", "hidden"], pairs),
         **dict.fromkeys(["neighbourhood", "left", "right"], array(atoms, sizes.wide)),
         "dots": array(atoms, sizes.degrees),
         **dict.fromkeys(["summary_input", "summary", "scalars"], atoms),
