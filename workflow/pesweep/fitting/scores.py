@@ -7,6 +7,7 @@ import numpy as np
 
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.fitting.result import FitResult
+from pesweep.fitting.split import scored_training_frames
 from pesweep.potentials.potential import Potential
 from pesweep.units import ANGSTROM_PER_BOHR
 
@@ -16,7 +17,7 @@ FORCE_SCORES = (
     *(f"force_{kind}_mev_bohr" for kind in ("mae", "rmse", "max_error", "large_bias")),
     *(f"force_{kind}_mev_angstrom" for kind in ("mae", "rmse")),
 )
-MIN_STEPS = {"lm": 10, "adam": 1000, "direct": 1}  # with fewer, training has hardly begun
+MIN_STEPS = {"lm": 10, "adam": 1000, "soap": 200, "direct": 1}  # with fewer, training has hardly begun
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,9 @@ def summarise(potential: Potential, data: Dataset) -> dict[str, float]:
 def assess(result: FitResult) -> Assessment:
     """Score a fit on each part of its data, as it was before any refit."""
     parts = {name: result.data[frames] for name, frames in result.frames._asdict().items()}
+    parts["train"] = result.data[scored_training_frames(result.data, result.frames)]
     errors = {name: summarise(result.scored, part) for name, part in parts.items()}
+    errors["train"]["frames"] = len(result.frames.train)
     return Assessment(errors, _beside_a_constant(result, errors) + _hardly_begun(result))
 
 
@@ -104,5 +107,5 @@ def _hardly_begun(result: FitResult) -> list[str]:
     needed = MIN_STEPS[result.spec.solver]
     if result.continued or steps >= needed:
         return []
-    word = "step(s)" if result.spec.solver == "adam" else "iteration(s)"
+    word = "iteration(s)" if result.spec.solver == "lm" else "step(s)"
     return [f"Training has hardly begun: it took {steps:,} {word}, and needs {needed:,} or more."]

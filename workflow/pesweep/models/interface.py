@@ -69,8 +69,13 @@ class ModelSettings(Strict):
     def check_molecule(self, name: str, atoms: int) -> None:
         """Raise a ValueError if the model would be too large for the molecule called `name`."""
 
-    def adam_engine(self, atoms: int, wanted: str) -> str:
-        """Which engine runs Adam, where the user asked for `wanted`. Any model runs on "blas"."""
+    @classmethod
+    def solver_for(cls, optimizer: str) -> str:
+        """The optimiser that runs where the user asked for `optimizer`."""
+        return "direct" if cls.is_linear else optimizer
+
+    def engine_for(self, solver: str, atoms: int, wanted: str) -> str:
+        """Which engine runs `solver`, where the user asked for `wanted`. All run on "blas"."""
         return "blas"
 
 
@@ -119,6 +124,10 @@ class Architecture(ABC):
     def output_scale(self, deviation_ev: float) -> float:
         """What to multiply the output by, for training energies of this standard deviation."""
         return deviation_ev
+
+    def offset_name(self) -> str:
+        """The array of weights that shifts every energy alike. By default it is the last."""
+        return list(self.shapes())[-1]
 
     def c_template(self, weights: dict[str, Floats]) -> CTemplate:
         """C for an ensemble, whose `weights` each have a leading axis for the member.
