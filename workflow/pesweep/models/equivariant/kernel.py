@@ -36,7 +36,7 @@ from pesweep.models.equivariant.updates import (
 @kernel
 def _forward(weights: View, work: View, tape: View) -> float:
     """Fill the tape from its geometry, and give the energy."""
-    atoms, last = work.atoms, len(tape.layers) - 1
+    atoms, last = work.atoms, work.layers - 1
     vectors = len(weights.output)
     for atom in range(atoms):
         for v in range(vectors):
@@ -69,7 +69,7 @@ def _backward(
     weights: View, gradient: View, learn: bool, work: View, tape: View, d_filters: View, seed: Any
 ) -> None:
     """From the energy's cotangent `seed`, add to `gradient` if `learn`, or else fill `work.d_…`."""
-    atoms, last = work.atoms, len(tape.layers) - 1
+    atoms, last = work.atoms, work.layers - 1
     vectors = len(weights.output)
     seed = work.scale * seed
     for atom in range(atoms):
@@ -118,10 +118,10 @@ def _transpose_each(layers: View) -> None:
 
 
 @entry_point
-def transpose_weights(weights: View) -> None:
+def transpose_weights(weights: View, work: View) -> None:
     """Bring up to date the transposed matrices, which the backward passes read."""
     _transpose(weights.head)
-    for layer in range(len(weights.layers)):
+    for layer in range(work.layers):
         w = weights.layers[layer]
         _transpose(w.radial)
         _transpose(w.update)

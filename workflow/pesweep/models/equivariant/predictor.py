@@ -29,7 +29,7 @@ class Network:
         self.weights = Memory(storage.weights_layout(self.sizes))
         for name, view in storage.views_of(self.net, self.weights.data).items():
             view[...] = model.weights[name]
-        kernel.transpose_weights(self.weights)
+        kernel.transpose_weights(self.weights, self.work)
 
     def evaluate(self, tapes: Memory, positions: Floats, forces: bool) -> Prediction:
         """Energies of positions (frames, atoms, 3), and with `forces` their derivatives by them."""
@@ -54,7 +54,7 @@ class KernelLearner(Learner):
 
     @override
     def forward(self, positions: Floats) -> Prediction:
-        kernel.transpose_weights(self.network.weights)
+        kernel.transpose_weights(self.network.weights, self.network.work)
         energies, slopes = self.network.evaluate(self.tapes, positions, self.forces)
         return energies, None if slopes is None else -slopes
 

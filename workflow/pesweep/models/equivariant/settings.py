@@ -9,6 +9,7 @@ from typing_extensions import override
 from pesweep.models.interface import Architecture, ModelSettings, ModelSize
 from pesweep.settings import Count, Positive, Several
 
+MAX_INTERACTIONS = 6
 KERNEL_MAX_CHANNELS = 128
 
 
@@ -19,7 +20,7 @@ class EquivariantSettings(ModelSettings):
     title = "equivariant network"
 
     channels: Annotated[Count, Field(le=512)] = 32
-    interactions: Annotated[Several, Field(le=8)] = 3
+    interactions: Annotated[Several, Field(le=MAX_INTERACTIONS)] = 3
     max_l: Annotated[Count, Field(le=3)] = 2
     filter_width: Annotated[Count, Field(le=128)] = 32
     cutoff_bohr: Positive = 11.0

@@ -1,7 +1,7 @@
 """The memory that the kernel works in, and weights copied into and out of it.
 
-Channels lie along the lanes. Arrays have room for the largest molecule, so no layout depends on the
-number of atoms, and one compiled kernel serves all. Spare channels have no weights, and stay zero.
+Channels lie along the lanes. Arrays have room for the most atoms and layers, so one compiled kernel
+serves any number of each. Spare channels have no weights, and stay zero.
 """
 
 from math import ceil, comb
@@ -16,6 +16,7 @@ from pesweep.models.equivariant.architecture import (
     BASIS_SIZE,
     EquivariantArchitecture,
 )
+from pesweep.models.equivariant.settings import MAX_INTERACTIONS
 from pesweep.models.model import Weights
 
 # These leave the spare rows that a product of matrices needs. They are odd, so that the components
@@ -71,7 +72,7 @@ def weights_layout(sizes: Sizes) -> np.dtype:
     )
     return record(
         embedding=array(number, sizes.elements, channels),
-        layers=array(layer, sizes.net.interactions),
+        layers=array(layer, MAX_INTERACTIONS),
         head=square,
         **dict.fromkeys(["head_bias", "output"], array(number, channels)),
         offset=array(number, 1),
@@ -125,7 +126,7 @@ def _tape_layout(sizes: Sizes, number: np.dtype) -> np.dtype:
         pairs=array(np.int64, 1),  # how many lie within the cutoff
         **dict.fromkeys(["first", "second", "kind"], array(np.int64, PAIR_ROWS)),
         geometry=_geometry_layout(sizes, number),
-        layers=array(layer, sizes.net.interactions),
+        layers=array(layer, MAX_INTERACTIONS),
         **dict.fromkeys(["head_input", "d_head_input"], atoms),
     )
 
@@ -146,7 +147,7 @@ def new_workspace(sizes: Sizes, scale_ev: float) -> Memory:
     number, dual_number = lanes(real), lanes(real, dual=True)
     work = Memory(
         record(
-            atoms=np.int64,
+            **dict.fromkeys(["atoms", "layers"], np.int64),
             **dict.fromkeys(["cutoff", "basis_length", "basis_floor", "scale"], np.float64),
             element=array(np.int64, ATOM_ROWS),
             kind=array(np.int64, ATOM_ROWS, ATOM_ROWS),
@@ -163,6 +164,7 @@ def new_workspace(sizes: Sizes, scale_ev: float) -> Memory:
     atoms = len(net.numbers)
     data = work.data
     data["atoms"] = atoms
+    data["layers"] = net.interactions
     data["cutoff"] = net.cutoff_bohr
     data["basis_length"] = BASIS_LENGTH_BOHR
     data["basis_floor"] = net.basis_floor
