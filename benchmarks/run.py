@@ -12,6 +12,7 @@ SECTIONS = (
     "steps",
     "steps_avx2",
     "shapes",
+    "equivariant",
     "levenberg",
     "calls",
     "files",

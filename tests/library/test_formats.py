@@ -86,3 +86,18 @@ def test_a_cells_weights_give_its_errors(folder):
     y = np.tanh(x * weights["inner"] + weights["bias"]) @ weights["outer"] + weights["offset"]
     energies = y * exact[~held].std() + exact[~held].mean()
     np.testing.assert_allclose(fit["energy_errors_hartree"], energies - exact[held], atol=1e-12)
+
+
+def test_a_schnetpack_export_of_the_first_release_finds_its_classes():
+    import schnetpack as spk
+    import torch
+    from ase import Atoms
+
+    path = str(STORED / "format1/schnetpack.pt")
+    neighbours = spk.transform.MatScipyNeighborList(cutoff=500.0)
+    calculator = spk.interfaces.SpkCalculator(
+        path, neighbours, energy_unit="eV", dtype=torch.float64
+    )
+    positions = [[488, -13, 61], [10, 425, 34], [124, 90, 409], [-121, -59, 4]]
+    atoms = Atoms("HCHO", np.array(positions) / 1000, calculator=calculator)
+    assert atoms.get_potential_energy() == pytest.approx(-2868.8835065209746, abs=1e-8)

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from pesweep.version import __version__
 
 __all__ = [
+    "FailedFitWarning",
+    "OutsideRangeWarning",
     "PesweepError",
     "__version__",
     "check",
@@ -21,14 +23,18 @@ if TYPE_CHECKING:
     from pesweep.commands.check import check
     from pesweep.commands.export import export
     from pesweep.commands.fit import fit
+    from pesweep.commands.fit_report import FailedFitWarning
     from pesweep.commands.init import init
     from pesweep.commands.inspect import inspect
     from pesweep.commands.predict import predict
     from pesweep.errors import PesweepError
+    from pesweep.exporting.calculator import OutsideRangeWarning
     from pesweep.exporting.surface import load
 
 # Each is imported when it is first used, so that a job, or `--help`, pays for none of the others.
 _MODULES = {
+    "FailedFitWarning": "commands.fit_report",
+    "OutsideRangeWarning": "exporting.calculator",
     "PesweepError": "errors",
     "check": "commands.check",
     "export": "commands.export",

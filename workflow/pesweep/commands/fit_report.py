@@ -14,6 +14,8 @@ from pesweep.fitting.result import FitResult
 from pesweep.fitting.scores import Assessment
 from pesweep.fitting.spec import FitOptions
 from pesweep.models.registry import settings_type
+from pesweep.training.annealing import was_hurried
+from pesweep.training.protocol import TrainingProtocol
 
 HEADINGS = {
     "frames": "frames",
@@ -43,9 +45,11 @@ class FitReport:
         audit: What was read, and found in it.
         settings: Every setting that bore on the fit.
         errors: For "train", "validation" and "test", each score by a name that gives its unit.
-        iterations: What each member reached, or 0 if it was left out. They repeat the fit.
+        iterations: What each member reached, or 0 if it was left out. They repeat the fit,
+            unless it was `hurried`.
         notes: What else the user should know.
         problems: Why the fit failed, if it did.
+        hurried: Whether the machine slowed down, so that its rate had to fall faster than planned.
     """
 
     model: Path
@@ -56,6 +60,7 @@ class FitReport:
     iterations: list[int]
     notes: list[str]
     problems: list[str]
+    hurried: bool
 
     @classmethod
     def of(
@@ -83,6 +88,7 @@ class FitReport:
             result.iterations,
             notes,
             assessment.problems,
+            any(map(was_hurried, result.histories)),
         )
 
     @property
@@ -97,20 +103,25 @@ class FitReport:
 
     def _choices(self) -> list[str]:
         model = settings_type(self.settings["model"])
+        always = "model", *model.model_fields, *FitOptions.model_fields
+        usual = TrainingProtocol().model_dump(exclude={"adam"})
         shown = [
             f"{key}={number_label(value)}"
             for key, value in self.settings.items()
-            if key in ("model", *model.model_fields, *FitOptions.model_fields) and value is not None
+            if value is not None and (key in always or value != usual.get(key, value))
         ]
         lines = [fill(f"Settings: {' '.join(shown)}", 100, subsequent_indent="  ")]
         if model.is_linear:
             return [*lines, f"The model is a {model.title}, solved directly."]
         members = sum(count > 0 for count in self.iterations)
-        return [
-            *lines,
-            f"The model is the mean of {members} {model.title} fit(s); "
-            f"--iterations {','.join(map(str, self.iterations))} repeats them.",
-        ]
+        repeating = f"--iterations {','.join(map(str, self.iterations))}"
+        if self.hurried:
+            repeating = f"the machine slowed down, so {repeating} only comes close to them"
+        elif self.settings["model"] == "equivariant":  # its size follows from the budget
+            repeating += " with these settings repeats them"
+        else:
+            repeating += " repeats them"
+        return [*lines, f"The model is the mean of {members} {model.title} fit(s); {repeating}."]
 
     def __str__(self) -> str:
         lines = [self._table(), "", *self.notes, *self._choices()]

@@ -45,7 +45,7 @@ class FittedPotential(Sum):
     def __add__(self, other: Potential) -> Self:
         return replace(self, addends=(*self.addends, *other.terms))
 
-    def save(self, path: Path, record: Record | None = None, arrays: Arrays | None = None) -> None:
+    def save(self, path: str | Path, record: Record | None = None, arrays: Arrays | None = None) -> None:
         """Write the model file, with a `record` and `arrays` of whatever else is known of it."""
         own_record, own_arrays = self.ensemble.stored()
         own_record |= asdict(self.state) | {"added": []}
@@ -54,7 +54,7 @@ class FittedPotential(Sum):
             own_record["added"].append({"kind": term.kind} | term_record)
             own_arrays |= prefixed(f"added/{index}", term_arrays)
         own_arrays |= prefixed("domain", {x: getattr(self.domain, x) for x in DOMAIN_ARRAYS})
-        write_arrays(path, own_record | (record or {}), (arrays or {}) | own_arrays)
+        write_arrays(Path(path), own_record | (record or {}), (arrays or {}) | own_arrays)
 
     @classmethod
     def load(cls, path: Path) -> Self:

@@ -21,8 +21,11 @@ def chosen_sentences(plan: SurfacesPlan, published_mev: Mapping[str, float]) -> 
     for row in fits:
         groups.setdefault((row["system"], row["method"]), []).append(row)
 
+    datasets = read_rows(plan.folder / "tables/datasets.csv")
+    available = {row["system"]: int(row["train"]) for row in datasets}
     sentences = []
-    if failed := sum(row["failed"] == "True" for row in fits):
+    # The tables that 0.1.0 wrote lack the columns on failures and frames.
+    if failed := sum(row.get("failed") == "True" for row in fits):
         sentences.append(
             f"{failed:,} of the {len(fits):,} fits FAILED; see why_failed in fits.csv."
         )
@@ -33,14 +36,17 @@ def chosen_sentences(plan: SurfacesPlan, published_mev: Mapping[str, float]) -> 
         if system in published_mev:
             sentence += f" (the paper's best: {published_mev[system] * unit.per_mev:.4g})"
         sentence += f"; {_check_in_words(plan, system, method)}."
-        if row["failed"] == "True":
+        if row.get("failed") == "True":
             sentence += f" FAILED. {row['why_failed']}"
+        used = int(row.get("train_frames", available[system]))
+        if used < available[system] and not row["train_size"]:
+            sentence += f" Only {used:,} of {available[system]:,} training frames fit in memory."
         sentences.append(sentence)
     return sentences
 
 
 def _check_in_words(plan: SurfacesPlan, system: str, method: str) -> str:
-    if not plan.config.check:
+    if not plan.config.check or not plan.checks_path(system).is_file():
         return "not checked for holes"
     checks = read_json(plan.checks_path(system))["checks"]
     check = next(check for check in checks if check["method"] == method)

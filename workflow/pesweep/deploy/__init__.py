@@ -1,0 +1,1 @@
+"""The name by which stored SchNetPack models find a class of ours."""
