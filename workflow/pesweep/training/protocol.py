@@ -34,7 +34,7 @@ class TrainingProtocol(Strict):
     rows_per_parameter: Annotated[Annotated[Positive, Field(ge=2)] | None, Nullable] = 2.0
     adam: Adam = Adam()
     soap_batch: Annotated[Several, Field(le=256)] = 4
-    soap_rate: Positive = 0.008
+    soap_rate: Positive = 0.0055
     weight_decay: Annotated[NonNegative, Field(le=1)] = 0.0
 
     def used_by(self, optimizer: str) -> dict[str, Any]:

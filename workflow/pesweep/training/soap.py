@@ -23,6 +23,7 @@ BLOCK = 32
 BETA1 = 0.95  # the decay of the running mean of the gradient
 BETA2 = 0.99  # and of that of its square
 EPSILON = 1e-12
+MAX_NORM = 2.0  # a gradient is clipped to this many times the running mean of their norms
 # The bases change fast at first. Later, finding them would take longer than the steps between.
 FIRST_REBASE_EVERY = 10
 LAST_REBASE_EVERY = 320
@@ -77,6 +78,7 @@ def _update(
     places: Any,
     parameters: Any,
     gradient: Any,
+    clipping: float,
     step: int,
     rate: float,
     shrink: float,
@@ -89,7 +91,7 @@ def _update(
         for row in range(rows):
             first = np.uintp(start + row * stride)  # a signed index might wrap, and not vectorise
             for column in range(np.uintp(columns)):
-                matrix[row, column] = gradient[first + column]
+                matrix[row, column] = real(clipping) * gradient[first + column]
                 gradient[first + column] = 0
         _precondition(blocks[index], scratch, step)
         for row in range(rows):
@@ -138,6 +140,8 @@ class Soap:
         # In float64, where the small eigenvalues survive. The kernel sums only between rebases.
         self._covariances = np.zeros((2, len(self._places), BLOCK, BLOCK))
         self._rebased_at = 0
+        self._usual_norm = 0.0
+        self._end = None
 
     def _part(self, name: str) -> NDArray[np.float32]:
         return self._blocks.data[name]["value"].reshape(-1, BLOCK, BLOCK, copy=False)
@@ -145,9 +149,17 @@ class Soap:
     def update(self, gradient: NDArray[Any], step: int, rate: float, weight_decay: float) -> None:
         """Take the step of this number, counted from 1, and clear the `gradient` for the next."""
         memory = self._blocks, self._scratch, self._matrix, self._places
-        _update(*memory, self.parameters, gradient, step, rate, 1 - rate * weight_decay)
+        clipping = self._clipping(gradient[: self._end])
+        _update(*memory, self.parameters, gradient, clipping, step, rate, 1 - rate * weight_decay)
         if _is_rebase_due(step):
             self._rebase(step)
+
+    def _clipping(self, gradient: NDArray[Any]) -> float:
+        """What to scale a gradient by, so that no batch outweighs many others."""
+        norm = sqrt(gradient @ gradient)
+        clipped = min(norm, MAX_NORM * self._usual_norm) if self._usual_norm else norm
+        self._usual_norm = 0.95 * self._usual_norm + 0.05 * clipped if self._usual_norm else norm
+        return clipped / norm if norm else 1.0
 
     def _rebase(self, step: int) -> None:
         """Find the eigenbases anew, and carry the running means over to them."""
@@ -171,6 +183,7 @@ class Soap:
         state: dict[str, NDArray[Any]] = {name: self._part(name).copy() for name in _STATE}
         state["covariances"] = self._covariances.copy()
         state["rebased_at"] = np.array(self._rebased_at)
+        state["usual_norm"] = np.array(self._usual_norm)
         return state
 
     def restore(self, state: dict[str, NDArray[Any]]) -> None:
@@ -179,3 +192,4 @@ class Soap:
             self._part(name)[:] = state[name]
         self._covariances[:] = state["covariances"]
         self._rebased_at = int(state["rebased_at"])
+        self._usual_norm = float(state["usual_norm"])

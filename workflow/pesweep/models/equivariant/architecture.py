@@ -20,6 +20,9 @@ BASIS_SIZE = 16
 BASIS_LENGTH_BOHR = 2.8  # the distance that the radial basis resolves best
 BASIS_DAMPING = 1.5
 MAX_FEATURE_DEGREE = 2
+# Each factor x of a product is x / √(1 + SATURATION |x|²). Unbounded products of products would
+# explode on a frame unlike the rest, in training and in use.
+SATURATION = 0.1
 # The deviation of a matrix's first weights, times the root of its inputs. The rest have 1.
 GAINS = {
     **dict.fromkeys(["first_filters", "filters", "update"], 0.7),

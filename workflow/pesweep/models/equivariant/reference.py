@@ -17,6 +17,7 @@ from torch.nn.functional import pad, silu
 from pesweep.models.equivariant.architecture import (
     BASIS_LENGTH_BOHR,
     BASIS_SIZE,
+    SATURATION,
     architecture_of,
 )
 from pesweep.models.equivariant.harmonics import Path, harmonics
@@ -30,6 +31,10 @@ def _coefficients(paths: tuple[Path, ...]) -> Tensor:
         for a, b, k, coefficient in path.terms():
             dense[index, a, b, k] = coefficient
     return torch.tensor(dense)
+
+
+def _saturate(features: Tensor) -> Tensor:
+    return features * (1 + SATURATION * features.square().sum(2, keepdim=True)).rsqrt()
 
 
 class TorchEquivariant(torch.nn.Module):
@@ -66,8 +71,8 @@ class TorchEquivariant(torch.nn.Module):
         energies = w["offset"]
         for layer in range(self.net.interactions):
             neighbourhood = self.gather(w, layer, features, angular, basis)
-            left = self.mix(neighbourhood, w["left"][layer])
-            right = self.mix(neighbourhood, w["right"][layer])
+            left = _saturate(self.mix(neighbourhood, w["left"][layer]))
+            right = _saturate(self.mix(neighbourhood, w["right"][layer]))
 
             dots = (left * right / 2).split([2 * n + 1 for n in range(self.net.max_l + 1)], 2)
             invariants = [features[:, :, 0], neighbourhood[:, :, 0], *(x.sum(2) for x in dots)]
@@ -131,7 +136,7 @@ class TorchEquivariant(torch.nn.Module):
         """The next features, but for the scalars that are carried over: (f, i, k, c)."""
         coupling = torch.einsum("pabk,pc->abkc", self.product_coupling, w["products"][layer])
         products = torch.einsum("fiabc,abkc->fikc", left[:, :, :, None] * right[:, :, None], coupling)
-        gates = 1 + torch.einsum("fic,ncd->find", summary, w["gates"][layer])
+        gates = 1 + torch.einsum("fic,ncd->find", summary, w["gates"][layer]).tanh()
         degrees = self.degrees[: products.shape[2]]
         keep_gates, product_gates = (x[:, :, degrees] for x in gates.chunk(2, 2))
         kept = self.mix(keep_gates * neighbourhood[:, :, : len(degrees)], w["keep"][layer])

@@ -119,6 +119,7 @@ def _tape_layout(sizes: Sizes, number: np.dtype) -> np.dtype:
     layer = record(
         **with_cotangents,
         **{f"d_{name}": layout for name, layout in with_cotangents.items()},
+        **dict.fromkeys(["d_left_factor", "d_right_factor"], array(atoms, sizes.wide)),
         filters=array(number, sizes.paths, PAIR_ROWS, sizes.channels),
     )
     return record(

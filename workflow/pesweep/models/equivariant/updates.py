@@ -4,12 +4,15 @@
 """
 
 from pesweep.kernels.compiler import kernel
-from pesweep.kernels.maths import last_part
+from pesweep.kernels.lanes import Lanes
+from pesweep.kernels.maths import inverse_root, last_part, tanh
 from pesweep.kernels.matrices import clear, multiply
 from pesweep.kernels.memory import View
 from pesweep.kernels.tiles import whole
+from pesweep.models.equivariant.architecture import SATURATION
 from pesweep.models.equivariant.coupling import (
     couple,
+    dot,
     dot_by_degree,
     pull_back_first,
     pull_back_second,
@@ -26,6 +29,18 @@ from pesweep.models.equivariant.linear import (
 
 
 @kernel
+def _saturate(x: Lanes) -> Lanes:
+    """A feature as the factor of a product: bounded, in the same direction."""
+    return x * inverse_root(1 + SATURATION * dot(x, x))
+
+
+@kernel
+def _saturate_backward(x: Lanes, d_factor: Lanes) -> Lanes:
+    shrink = inverse_root(1 + SATURATION * dot(x, x))
+    return shrink * d_factor - x * (SATURATION * shrink * shrink * shrink * dot(x, d_factor))
+
+
+@kernel
 def summarise(w: View, t: View, atoms: int) -> None:
     """From `t.neighbourhood`: its two mixtures, a summary of its invariants, and `t.scalars`."""
     wide, degrees, vectors = whole(t.left), whole(t.dots), len(t.summary[0])
@@ -34,8 +49,8 @@ def summarise(w: View, t: View, atoms: int) -> None:
         multiply(t.neighbourhood[m], w.right[degree_of(m)].weight, t.right[m], atoms, SET)
     for atom in range(atoms):
         for v in range(vectors):
-            dots = dot_by_degree(t.left[wide, atom, v], t.right[wide, atom, v])
-            t.dots[degrees, atom, v] = 0.5 * dots
+            left, right = _saturate(t.left[wide, atom, v]), _saturate(t.right[wide, atom, v])
+            t.dots[degrees, atom, v] = 0.5 * dot_by_degree(left, right)
             t.summary_input[atom, v] = w.mix_bias[v]
             t.scalars[atom, v] = t.features[0, atom, v]
     multiply(t.features[0], w.mix[0].weight, t.summary_input, atoms, ADD)
@@ -53,8 +68,8 @@ def clear_cotangents(t: View, atoms: int) -> None:
     """Zero those that both `advance_backward` and `summarise_backward` add to."""
     for m in range(len(t.d_left)):
         clear(t.d_neighbourhood[m], atoms)
-        clear(t.d_left[m], atoms)
-        clear(t.d_right[m], atoms)
+        clear(t.d_left_factor[m], atoms)
+        clear(t.d_right_factor[m], atoms)
     for m in range(len(t.d_features)):
         clear(t.d_features[m], atoms)
     clear(t.d_summary, atoms)
@@ -80,8 +95,11 @@ def summarise_backward(w: View, g: View, learn: bool, t: View, atoms: int) -> No
     for atom in range(atoms):
         for v in range(vectors):
             d_dots = 0.5 * t.d_dots[degrees, atom, v]
-            t.d_left[wide, atom, v] += scale_by_degree(d_dots, t.right[wide, atom, v])
-            t.d_right[wide, atom, v] += scale_by_degree(d_dots, t.left[wide, atom, v])
+            left, right = t.left[wide, atom, v], t.right[wide, atom, v]
+            d_left = t.d_left_factor[wide, atom, v] + scale_by_degree(d_dots, _saturate(right))
+            t.d_left[wide, atom, v] = _saturate_backward(left, d_left)
+            d_right = t.d_right_factor[wide, atom, v] + scale_by_degree(d_dots, _saturate(left))
+            t.d_right[wide, atom, v] = _saturate_backward(right, d_right)
     for m in range(len(t.left)):
         n = degree_of(m)
         linear_backward(w.left[n], g.left[n], learn, x[m], t.d_left[m], d_x[m], atoms, ADD)
@@ -99,13 +117,13 @@ def advance(w: View, t: View, features: View, atoms: int) -> None:
     for atom in range(atoms):
         for v in range(len(t.summary[0])):
             weights = w.products[whole(w.products), v]
-            left, right = t.left[wide, atom, v], t.right[wide, atom, v]
+            left, right = _saturate(t.left[wide, atom, v]), _saturate(t.right[wide, atom, v])
             t.products[narrow, atom, v] = 0.0
             products = couple(t.products[narrow, atom, v], weights, left, right)
             t.products[narrow, atom, v] = products
-            gates = 1 + t.product_gates[degrees, atom, v]
+            gates = 1 + tanh(t.product_gates[degrees, atom, v])
             t.gated[narrow, atom, v] = scale_by_degree(gates, t.products[narrow, atom, v])
-            gates = 1 + t.keep_gates[degrees, atom, v]
+            gates = 1 + tanh(t.keep_gates[degrees, atom, v])
             t.kept[narrow, atom, v] = scale_by_degree(gates, t.neighbourhood[narrow, atom, v])
             features[0, atom, v] = t.scalars[atom, v]
     for m in range(len(features)):
@@ -128,25 +146,26 @@ def advance_backward(
         for v in range(len(t.summary[0])):
             t.d_scalars[atom, v] += d_features[0, atom, v]
             d_kept = t.d_kept[narrow, atom, v]
-            gates = 1 + t.keep_gates[degrees, atom, v]
-            t.d_neighbourhood[narrow, atom, v] += scale_by_degree(gates, d_kept)
-            kept = t.neighbourhood[narrow, atom, v]
-            t.d_keep_gates[degrees, atom, v] = dot_by_degree(d_kept, kept)
+            gates = tanh(t.keep_gates[degrees, atom, v])
+            t.d_neighbourhood[narrow, atom, v] += scale_by_degree(1 + gates, d_kept)
+            d_gates = dot_by_degree(d_kept, t.neighbourhood[narrow, atom, v])
+            t.d_keep_gates[degrees, atom, v] = d_gates * (1 - gates * gates)
 
             d_gated = t.d_gated[narrow, atom, v]
-            d_products = scale_by_degree(1 + t.product_gates[degrees, atom, v], d_gated)
-            products = t.products[narrow, atom, v]
-            t.d_product_gates[degrees, atom, v] = dot_by_degree(d_gated, products)
+            gates = tanh(t.product_gates[degrees, atom, v])
+            d_products = scale_by_degree(1 + gates, d_gated)
+            d_gates = dot_by_degree(d_gated, t.products[narrow, atom, v])
+            t.d_product_gates[degrees, atom, v] = d_gates * (1 - gates * gates)
 
             weights = w.products[paths, v]
-            left, right = t.left[wide, atom, v], t.right[wide, atom, v]
-            d_left, d_right = t.d_left[wide, atom, v], t.d_right[wide, atom, v]
+            left, right = _saturate(t.left[wide, atom, v]), _saturate(t.right[wide, atom, v])
+            d_left, d_right = t.d_left_factor[wide, atom, v], t.d_right_factor[wide, atom, v]
             d_right, d_weights = pull_back_second(d_right, d_products, weights, left, right)
-            t.d_right[wide, atom, v] = d_right
-            t.d_left[wide, atom, v] = pull_back_first(d_left, d_products, weights, right)
+            t.d_right_factor[wide, atom, v] = d_right
+            t.d_left_factor[wide, atom, v] = pull_back_first(d_left, d_products, weights, right)
             if learn:
                 g.products[paths, v] += last_part(d_weights)
     count = len(t.keep_gates)
     for n in range(2 * count):
-        d_gates = t.d_keep_gates[n] if n < count else t.d_product_gates[n - count]
-        linear_backward(w.gates[n], g.gates[n], learn, t.summary, d_gates, t.d_summary, atoms, ADD)
+        d_y = t.d_keep_gates[n] if n < count else t.d_product_gates[n - count]
+        linear_backward(w.gates[n], g.gates[n], learn, t.summary, d_y, t.d_summary, atoms, ADD)
