@@ -45,7 +45,7 @@ def shaken(atoms):
 def steps(spec, model, data):
     engine = KernelSoapEngine(Problem(model, data, spec.rho, spec.protocol))
     engine.cooling = lambda _: 1e-3
-    batch, numbers = data[: spec.protocol.soap_batch], count(LATE_STEP)
+    batch, numbers = data[: engine.batch], count(LATE_STEP)
 
     def whole(repeats):
         for _ in range(repeats):

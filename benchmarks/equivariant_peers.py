@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.nn import silu
 
-from pesweep.models.equivariant.architecture import BASIS_LENGTH_BOHR, BASIS_SIZE
+from pesweep.models.equivariant.architecture import BASIS_LENGTH_BOHR, BASIS_SIZE, SATURATION
 from pesweep.models.equivariant.harmonics import components_of, harmonics
 
 
@@ -28,8 +28,15 @@ def _describe(net, positions):
     chebyshev = [jnp.ones_like(y), y]
     while len(chebyshev) < BASIS_SIZE:
         chebyshev.append(2 * y * chebyshev[-1] - chebyshev[-2])
-    by_degree = [jnp.stack([angular[m] for m in components_of(n)], -1) for n in range(net.max_l + 1)]
+    by_degree = [
+        jnp.stack([angular[m] for m in components_of(n)], -1) for n in range(net.max_l + 1)
+    ]
     return by_degree, jnp.stack(chebyshev, -1) * net.basis_scales().astype("f4")
+
+
+def _saturate(features):
+    shrink = jax.lax.rsqrt(1 + SATURATION * sum((x**2).sum(2, keepdims=True) for x in features))
+    return [x * shrink for x in features]
 
 
 def energies(net, w, positions):
@@ -51,6 +58,7 @@ def energies(net, w, positions):
             gathered[path.result] = gathered[path.result] + messages
         left = [x @ matrix for x, matrix in zip(gathered, w["left"][layer], strict=True)]
         right = [x @ matrix for x, matrix in zip(gathered, w["right"][layer], strict=True)]
+        left, right = _saturate(left), _saturate(right)
         dots = [(a * b).sum(2) / 2 for a, b in zip(left, right, strict=True)]
         invariants = jnp.concatenate([features[0][:, :, 0], gathered[0][:, :, 0], *dots], -1)
         mix = w["mix"][layer].reshape(-1, net.channels)
@@ -64,7 +72,7 @@ def energies(net, w, positions):
         for path, weight in zip(net.product_paths(), w["products"][layer], strict=True):
             outer = left[path.first][:, :, :, None] * right[path.second][:, :, None]
             products[path.result] += weight * jnp.einsum("fiabc,abk->fikc", outer, _coupling(path))
-        gates = 1 + jnp.einsum("fic,ncd->nfid", summary, w["gates"][layer])[:, :, :, None]
+        gates = 1 + jnp.tanh(jnp.einsum("fic,ncd->nfid", summary, w["gates"][layer]))[:, :, :, None]
         features = [
             (gates[n] * gathered[n]) @ w["keep"][layer, n]
             + (gates[count + n] * products[n]) @ w["combine"][layer, n]
@@ -81,7 +89,9 @@ def jax_steps(model, batch, rho):
     positions, forces = jnp.asarray(batch.positions, "f4"), jnp.asarray(batch.forces, "f4")
     labels = jnp.asarray(batch.energies - model.mean_ev, "f4")
     ours = model.predictor(False)(batch.positions)[0] - model.mean_ev
-    np.testing.assert_allclose(jax.jit(energies, static_argnums=0)(net, weights, positions), ours, atol=1e-4)
+    np.testing.assert_allclose(
+        jax.jit(energies, static_argnums=0)(net, weights, positions), ours, atol=1e-4
+    )
 
     def loss(w, positions):
         found, pull_back = jax.vjp(lambda x: energies(net, w, x), positions)

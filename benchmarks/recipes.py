@@ -8,7 +8,7 @@ from pesweep.training.least_squares_engine import LevenbergEngine
 
 
 def recipe_spec(data):
-    return FitSpec.of(recipe(data.numbers, len(data), data.forces is not None))
+    return FitSpec.of(recipe(data.numbers, len(data), data.forces is not None, "pipnn"))
 
 
 def recipe_engine(training):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from pesweep.campaign.surfaces.axes import AXES
 from pesweep.errors import PesweepError
-from pesweep.fitting.recipe import FULL_BUDGET, recipe
+from pesweep.fitting.recipe import FULL_BUDGETS, recipe
 from pesweep.fitting.spec import FitSpec
 from pesweep.pipeline.campaign import Campaign
 from pesweep.pipeline.config import Config, parse_config, read_config
@@ -114,7 +114,7 @@ def test_accurate_yaml_is_the_recipe():
     surfaces = read_config(ROOT / "config/accurate.yaml").surfaces
     theirs = next(surfaces.specs(surfaces.systems.h3))
     sizes = {"train": 12_000, "validation": 2400}
-    assert theirs == FitSpec.of(recipe((1, 1, 1), 15_782, True) | FULL_BUDGET | sizes)
+    assert theirs == FitSpec.of(recipe((1, 1, 1), 15_782, True) | FULL_BUDGETS["lm"] | sizes)
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,9 @@ def test_c_agrees_with_python(tmp_path, kind, extras):
     np.testing.assert_allclose(-atomic[1] * HARTREE / BOHR, forces, rtol=1e-13, atol=1e-9)
 
 
-@pytest.mark.parametrize("kinds", [("pipnn", "pipnn"), ("schnet", "bernstein"), ("pip", "schnet"), ("equivariant",) * 2])
+@pytest.mark.parametrize(
+    "kinds", [("pipnn", "pipnn"), ("schnet", "bernstein"), ("pip", "schnet"), ("equivariant",) * 2]
+)
 def test_a_sum_of_any_two_predicts_saves_and_exports(tmp_path, kinds):
     first, second = (
         potential_of(kinds[0], 2, "zbl", 0.95),

@@ -162,12 +162,15 @@ def on_springs(name, count):
     return Dataset(tuple(atoms.numbers.tolist()), pairs.positions, named_targets(*labels))
 
 
-@pytest.mark.parametrize("name", ["H2", "NH3", "CH4", "C6H6"])
-def test_the_recipe_suits_any_molecule(tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "iterations"), [("H2", 30), ("NH3", 600), ("CH4", 600), ("C6H6", 600)]
+)
+def test_the_recipe_suits_any_molecule(tmp_path, name, iterations):
     """It must learn each, from a diatomic to one too large and symmetric for polynomials."""
     data = on_springs(name, 120)
     file = written(tmp_path / "a.xyz", data[np.arange(100)])
-    fitted = pesweep.fit(file, tmp_path / "a.npz", iterations=30, members=1)
+    fitted = pesweep.fit(file, tmp_path / "a.npz", iterations=iterations, members=1)
+    assert fitted.passed
     fresh = data[np.arange(100, 120)]
     forces = pesweep.load(fitted.model).predict(data.numbers, BOHR * fresh.positions).forces
     assert abs(forces * BOHR - fresh.forces).mean() < 0.2 * abs(fresh.forces).mean()

@@ -48,7 +48,13 @@ def test_each_block_takes_the_steps_of_plain_soap():
     start = parameters.reshape(32, 64).copy()
     gradients = rng.normal(size=(35, 32, 64)) * np.geomspace(1, 0.1, 32)[:, None]
     optimizer = soap.Soap(parameters, views_in(parameters, {"matrix": (32, 64)}))
-    for step, gradient in enumerate(gradients.copy(), 1):
+    spiked = gradients.copy()
+    spiked[20] *= 1000
+    usual = np.linalg.norm(gradients[0])
+    for gradient in gradients[1:20]:
+        usual = 0.95 * usual + 0.05 * np.linalg.norm(gradient)
+    gradients[20] *= 2 * usual / np.linalg.norm(gradients[20])
+    for step, gradient in enumerate(spiked, 1):
         optimizer.update(gradient.ravel(), step, 0.1, 0.3)
         assert not gradient.any()
     for half in (np.s_[..., :32], np.s_[..., 32:]):

@@ -24,10 +24,10 @@ from pesweep.fitting.prepare import prepare
 from pesweep.fitting.recipe import recipe
 from pesweep.fitting.scores import assess
 from pesweep.fitting.spec import FitSpec
-from pesweep.fitting.split import split
+from pesweep.fitting.split import MAX_HELD_OF_LARGE, split
 from pesweep.fitting.start import Start
 from pesweep.outputs import claim
-from pesweep.settings import Count, listed, plain_errors
+from pesweep.settings import Count, Positive, listed, plain_errors
 from pesweep.training.checkpoints import Checkpoints
 from pesweep.training.progress import Progress
 
@@ -106,7 +106,9 @@ def fit(
         key = fit_fingerprint(spec, len(data.numbers), data.digest(), start_hash)
         checkpoints = Checkpoints(outputs.checkpoints, key, CHECKPOINT_SECONDS)
         progress = Progress("training" if verbose else "")
-        result = fitting.fit(data, spec, checkpoints, start=earlier, cores=cores, began=began, progress=progress)
+        result = fitting.fit(
+            data, spec, checkpoints, start=earlier, cores=cores, began=began, progress=progress
+        )
         assessment = assess(result)
         if assessment.problems and not force and outputs.holds_a_sound_model():
             notes.append(f"{out} is left as it was, since this fit failed.")
@@ -129,14 +131,30 @@ def spec_for(data: Dataset, settings: dict[str, Any], start: Start | None) -> Fi
     settings = dict(settings)
     if "steps" in settings:  # a campaign's word for Adam's iterations
         settings["iterations"] = settings.pop("steps")
-    has_forces = data.forces is not None
-    defaults = recipe(data.numbers, len(data), has_forces, settings.get("model"), start)
+    frames = len(data) if data.is_test is None else int((~data.is_test).sum())
+    with plain_errors("minutes"):
+        minutes = TypeAdapter(Positive | None).validate_python(settings.get("minutes"))
+    defaults = recipe(
+        data.numbers,
+        frames,
+        data.forces is not None,
+        settings.get("model"),
+        start,
+        settings.get("optimizer", "lm"),
+        minutes,
+    )
+    if defaults["optimizer"] == "soap":
+        defaults["device"] = "auto"
+        if frames < len(data):  # its validation chooses nothing, and the test set gives the error
+            defaults["validation"] = min(max(2, frames // 20), MAX_HELD_OF_LARGE)
     if settings.get("model", defaults["model"]) != defaults["model"]:
         raise PesweepError(f"model: a fit from a {defaults['model']} model cannot change its kind")
     if settings.keys() & {"iterations", "members"}:
         defaults["least_gain"] = None  # a count that the user gives is exact
     if start is None and len(each := listed(settings.get("iterations"))) > 1:
         defaults["members"] = len(each)
+    if settings.get("device") == "cuda" and defaults["model"] == "equivariant":
+        defaults["engine"] = "torch"
     spec = FitSpec.of(defaults | settings)
     if unused := sorted(settings.keys() - spec.in_effect().keys() - HARMLESS):
         raise PesweepError(f"{', '.join(unused)}: would have no effect, given the other settings")

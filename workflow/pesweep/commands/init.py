@@ -15,14 +15,14 @@ from pesweep.data.reading.labelled import Labelled, read_labelled
 from pesweep.data.reading.options import Reading, reading_from
 from pesweep.errors import PesweepError
 from pesweep.files import PACKAGE, SHIPPED
-from pesweep.fitting.recipe import FULL_BUDGET, recipe
+from pesweep.fitting.recipe import FULL_BUDGETS, recipe
 
 PARTS = "Snakefile", "workflow", "config", "envs", "profiles", "resources"
 CONDA_LINE = "software-deployment-method: [conda]\n"
 HEADER = """\
 # Your data, with the accurate recipe. config/README.md lists every key.
-# Give an axis a list, such as `degree: [2, 3]`, to compare its values on shared partitions.
-# A fit ends at `iterations` or at its FLOP budget, `teraflops`, whichever comes first.
+# Give an axis a list, such as `members: [1, 2]`, to compare its values on shared partitions.
+# A fit ends at `steps`, or at the first of `iterations` and its FLOP budget, `teraflops`.
 """
 
 
@@ -107,7 +107,8 @@ def _config_for(read: Labelled, options: Reading, folder: Path) -> str:
     system = {"file": files[0] if len(files) == 1 else files}
     system |= options.model_dump(mode="json", exclude_defaults=True)
     data = read.data
-    settings = recipe(data.numbers, len(data), data.forces is not None) | FULL_BUDGET
+    settings = recipe(data.numbers, len(data), data.forces is not None)
+    settings |= FULL_BUDGETS[settings["optimizer"]]
     surfaces = {"systems": {formula(data.numbers): system}, **settings, "partitions": 5}
     config = {"name": "default", "surfaces": surfaces}
     return HEADER + yaml.safe_dump(config, sort_keys=False, allow_unicode=True)

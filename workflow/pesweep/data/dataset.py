@@ -80,7 +80,7 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.positions)
 
-    def __getitem__(self, frames: NDArray[Any]) -> "Dataset":
+    def __getitem__(self, frames: NDArray[Any] | slice) -> "Dataset":
         """A copy of the frames that an array of indices, or a mask, selects."""
         return replace(
             self,

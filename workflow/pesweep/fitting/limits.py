@@ -1,7 +1,7 @@
 """From a spec's iterations, FLOP budget and minutes, to the budget of its members."""
 
 import time
-from math import ceil, inf, sqrt
+from math import ceil, inf
 
 from pesweep.data.dataset import Dataset
 from pesweep.data.partition import Partition
@@ -9,7 +9,7 @@ from pesweep.fitting.spec import FitSpec
 from pesweep.fitting.split import scored_training_frames
 from pesweep.models.model import Model
 from pesweep.training.budget import Budget
-from pesweep.training.work import Work, soap_step_seconds
+from pesweep.training.work import Work, soap_step_seconds, usual_seconds, usual_soap_seconds
 
 REFIT_SHARE = 0.2  # of all the training
 USUAL_ADAM_STEPS = 200_000
@@ -19,11 +19,6 @@ MIN_USUAL_SOAP_STEPS = 2000
 TIMED_FRAMES = 20
 FIXED_SECONDS = 2.5  # to start Python and the other processes, and to draw the plots
 UNLIMITED = 10**9
-
-
-def usual_seconds(frames: int) -> float:
-    """A member's time where none is given: 2 minutes for 5,000 frames, growing as their root."""
-    return 60 * min(10, max(0.25, 2 * sqrt(frames / 5000)))
 
 
 def budget_of(
@@ -59,21 +54,25 @@ def _usual_steps(spec: FitSpec, work: Work) -> int:
     if spec.minutes or spec.teraflops:
         return UNLIMITED
     if spec.solver == "soap":
-        seconds = usual_seconds(work.frames * work.atoms // 3)
-        step_seconds = soap_step_seconds(work.size, spec.protocol.soap_batch, work.forces)
+        seconds = usual_soap_seconds(work.frames, work.atoms)
+        step_seconds = soap_step_seconds(
+            work.size, spec.protocol.soap_frames(work.forces), work.forces
+        )
         return max(MIN_USUAL_SOAP_STEPS, int(round(seconds / step_seconds, -2)))
     iterations = int(usual_seconds(work.frames) / work.seconds)
     return min(MAX_USUAL_ITERATIONS, max(MIN_USUAL_ITERATIONS, iterations))
 
 
 def scoring_seconds(spec: FitSpec, model: Model, data: Dataset, frames: Partition) -> float:
-    """How long a fit of members like `model` will take to score and plot, from timing a few frames."""
+    """How long members like `model` will take to score and plot, from timing a few frames."""
     predict = model.predictor(data.forces is not None)
     predict(data.positions[:1])  # the first call may compile
     began = time.monotonic()
     sample = predict(data.positions[:TIMED_FRAMES])[0]
     frame_seconds = (time.monotonic() - began) / len(sample)
-    scored = len(scored_training_frames(data, frames)) + len(frames.validation) + 2 * len(frames.test)
+    scored = (
+        len(scored_training_frames(data, frames)) + len(frames.validation) + 2 * len(frames.test)
+    )
     return FIXED_SECONDS + spec.members * scored * frame_seconds
 
 

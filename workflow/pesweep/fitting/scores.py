@@ -17,7 +17,12 @@ FORCE_SCORES = (
     *(f"force_{kind}_mev_bohr" for kind in ("mae", "rmse", "max_error", "large_bias")),
     *(f"force_{kind}_mev_angstrom" for kind in ("mae", "rmse")),
 )
-MIN_STEPS = {"lm": 10, "adam": 1000, "soap": 200, "direct": 1}  # with fewer, training has hardly begun
+MIN_STEPS = {
+    "lm": 10,
+    "adam": 1000,
+    "soap": 200,
+    "direct": 1,
+}  # with fewer, training has hardly begun
 
 
 @dataclass(frozen=True)

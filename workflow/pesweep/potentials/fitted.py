@@ -45,7 +45,9 @@ class FittedPotential(Sum):
     def __add__(self, other: Potential) -> Self:
         return replace(self, addends=(*self.addends, *other.terms))
 
-    def save(self, path: str | Path, record: Record | None = None, arrays: Arrays | None = None) -> None:
+    def save(
+        self, path: str | Path, record: Record | None = None, arrays: Arrays | None = None
+    ) -> None:
         """Write the model file, with a `record` and `arrays` of whatever else is known of it."""
         own_record, own_arrays = self.ensemble.stored()
         own_record |= asdict(self.state) | {"added": []}

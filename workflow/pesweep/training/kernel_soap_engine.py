@@ -12,7 +12,6 @@ class KernelSoapEngine(SoapEngine):
 
     @override
     def new_learner(self) -> Learner:
-        problem, protocol = self.problem, self.problem.protocol
-        return KernelLearner(
-            problem.start, problem.uses_forces, protocol.precision, protocol.soap_batch
-        )
+        problem = self.problem
+        real = problem.protocol.precision
+        return KernelLearner(problem.start, problem.uses_forces, real, self.batch)

@@ -19,7 +19,7 @@ class TrainingProtocol(Strict):
         precision: That of the Numba and PyTorch engines. All else is in float64.
         weight_average: The decay of a running average of Adam's weights, which is then kept.
         rows_per_parameter: How many rows Levenberg-Marquardt draws for its normal matrix.
-        soap_batch: Frames in each of SOAP's steps.
+        soap_batch: Frames in each of SOAP's steps. None leaves it to `soap_frames`.
         soap_rate: SOAP's highest learning rate.
         weight_decay: Each of SOAP's steps shrinks the weights by this times its rate.
     """
@@ -33,9 +33,13 @@ class TrainingProtocol(Strict):
     weight_average: Annotated[Fraction | None, Nullable] = None
     rows_per_parameter: Annotated[Annotated[Positive, Field(ge=2)] | None, Nullable] = 2.0
     adam: Adam = Adam()
-    soap_batch: Annotated[Several, Field(le=256)] = 4
+    soap_batch: Annotated[Annotated[Several, Field(le=256)] | None, Nullable] = None
     soap_rate: Positive = 0.0055
     weight_decay: Annotated[NonNegative, Field(le=1)] = 0.0
+
+    def soap_frames(self, forces: bool) -> int:
+        """SOAP's batch. A frame without forces says less, so by default there are more of those."""
+        return self.soap_batch or (4 if forces else 16)
 
     def used_by(self, optimizer: str) -> dict[str, Any]:
         """Those of these values that bear on "adam", "soap", "lm" or "direct"."""

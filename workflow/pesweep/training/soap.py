@@ -141,7 +141,6 @@ class Soap:
         self._covariances = np.zeros((2, len(self._places), BLOCK, BLOCK))
         self._rebased_at = 0
         self._usual_norm = 0.0
-        self._end = None
 
     def _part(self, name: str) -> NDArray[np.float32]:
         return self._blocks.data[name]["value"].reshape(-1, BLOCK, BLOCK, copy=False)
@@ -149,7 +148,7 @@ class Soap:
     def update(self, gradient: NDArray[Any], step: int, rate: float, weight_decay: float) -> None:
         """Take the step of this number, counted from 1, and clear the `gradient` for the next."""
         memory = self._blocks, self._scratch, self._matrix, self._places
-        clipping = self._clipping(gradient[: self._end])
+        clipping = self._clipping(gradient)
         _update(*memory, self.parameters, gradient, clipping, step, rate, 1 - rate * weight_decay)
         if _is_rebase_due(step):
             self._rebase(step)

@@ -59,7 +59,8 @@ class SoapEngine(AnnealedEngine):
     def __init__(self, problem: Problem) -> None:
         super().__init__(problem)
         self.every = problem.protocol.validate_every
-        self.schedule = Schedule(len(problem.train), problem.protocol.soap_batch, problem.seed)
+        self.batch = problem.protocol.soap_frames(problem.uses_forces)
+        self.schedule = Schedule(len(problem.train), self.batch, problem.seed)
         self.emphasis = problem.emphasis * np.ones(len(problem.train))
         self.learner = self.new_learner()
         # The loss does not see the zero of energy. `weights` sets it.

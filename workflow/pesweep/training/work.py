@@ -1,7 +1,7 @@
 """The arithmetic in a fit. Unlike its time, it is the same on every machine."""
 
 from dataclasses import dataclass
-from math import inf
+from math import inf, sqrt
 
 from pesweep.data.pairs import count_internal_motions
 from pesweep.models.interface import ModelSize
@@ -14,10 +14,21 @@ FLOP_SECONDS = 1.4e-11  # in the normal matrix and its factor
 JACOBIAN_SECONDS = 2e-9  # for each entry of a row that is drawn
 OVERHEAD_SECONDS = 1e-3
 PASSES = 9  # an iteration evaluates each frame about this often, with a backward pass as two
-SOAP_PARAMETER_SECONDS = 4e-9
+# On one core of a Zen 3 processor, with AVX2.
+SOAP_PARAMETER_SECONDS = 8e-9
 # A frame's gradient in float32 takes this many times as long as its energy in float64.
-SOAP_FORCE_PASSES = 4
-SOAP_ENERGY_PASSES = 1.7
+SOAP_FORCE_PASSES = 3.5
+SOAP_ENERGY_PASSES = 1.6
+
+
+def usual_seconds(frames: int) -> float:
+    """A member's time where none is given: 2 minutes for 5,000 frames, growing as their root."""
+    return 60 * min(10, max(0.25, 2 * sqrt(frames / 5000)))
+
+
+def usual_soap_seconds(frames: int, atoms: int) -> float:
+    """As `usual_seconds`, where a frame counts as one for each three atoms."""
+    return usual_seconds(frames * atoms // 3)
 
 
 def soap_step_seconds(size: ModelSize, batch: int, forces: bool) -> float:

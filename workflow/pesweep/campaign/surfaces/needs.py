@@ -50,7 +50,7 @@ def _least_squares_need(fit: Fit, frames: int, atoms: int) -> Need:
 def _soap_need(plan: SurfacesPlan, fit: Fit) -> Need:
     spec = fit.spec
     size = spec.model.size(plan.atoms(fit))
-    batch = spec.protocol.soap_batch
+    batch = spec.protocol.soap_frames(spec.rho < inf)
     step_seconds = soap_step_seconds(size, batch, spec.rho < inf)
     base_mb = BASE_MB
     if plan.engine(fit) == "torch":

@@ -10,7 +10,7 @@ from pesweep.campaign.surfaces.own_systems import FromFile, Own
 from pesweep.data.elements import symbols
 from pesweep.files import DamagedFileError, read_json, write_json
 from pesweep.fingerprint import fingerprint
-from pesweep.fitting.recipe import FULL_BUDGET, recipe
+from pesweep.fitting.recipe import FULL_BUDGETS, recipe
 from pesweep.fitting.start import Start
 
 CACHE = Path(".snakemake/files")
@@ -29,14 +29,23 @@ def completed_settings(surfaces: Surfaces) -> dict[str, Any]:
         axes = start.fixed_settings() if start else {}
         if not {*AXES, "also"} & (surfaces.model_fields_set | system.model_fields_set):
             axes = recipe(known.numbers, known.max_points(), known.has_forces, start=start)
-            if "iterations" not in surfaces.model_fields_set:  # nothing cuts a user's own short
-                unset = FULL_BUDGET.keys() - surfaces.model_fields_set
-                settings |= {key: FULL_BUDGET[key] for key in unset}
+            settings |= _budget(surfaces, axes["optimizer"])
         if isinstance(system, FromFile) and system.test and "train" not in system.model_fields_set:
             facts["train"] = None
         axes = {axis: [value] for axis, value in axes.items() if axis in AXES}
         settings["systems"][name] = axes | settings["systems"][name] | facts
     return settings
+
+
+def _budget(surfaces: Surfaces, optimizer: str) -> dict[str, Any]:
+    """The recipe's limits, where they cut short neither the user's own nor a published system's."""
+    if optimizer == "lm" and "iterations" in surfaces.model_fields_set:
+        return {}
+    systems = surfaces.systems.by_name().values()
+    if optimizer == "soap" and not all(isinstance(system, Own) for system in systems):
+        return {}
+    budget = FULL_BUDGETS[optimizer]
+    return {key: budget[key] for key in budget.keys() - surfaces.model_fields_set}
 
 
 def _facts(system: FromFile, origin: list[str], start: Start | None) -> dict[str, Any]:

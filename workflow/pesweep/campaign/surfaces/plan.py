@@ -10,7 +10,13 @@ from pesweep.campaign.surfaces.sources import DatasetsPlan
 from pesweep.campaign.tasks import Task
 from pesweep.errors import PesweepError
 from pesweep.fingerprint import file_sha256, fingerprint
-from pesweep.fitting.identity import TORCH_ENGINES, code_of, engine_name, fit_fingerprint, settings_of
+from pesweep.fitting.identity import (
+    TORCH_ENGINES,
+    code_of,
+    engine_name,
+    fit_fingerprint,
+    settings_of,
+)
 
 SCORES = ("fits", "curves", "energy_errors", "force_errors", "contour")
 TABLES = (

@@ -91,7 +91,7 @@ Sha256 = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 
 
 class Downloaded(System):
-    """A public data set of at most `points` frames. The first of its `downloads` holds those to fit."""
+    """A public data set of at most `points` frames. Its first download holds those to fit."""
 
     points: ClassVar[int]
 

@@ -36,6 +36,7 @@ def c_template(net: architecture.EquivariantArchitecture, weights: dict[str, Flo
         "first_paths": len(net.message_paths(0)),
         "paths": len(net.message_paths(1)),
         "cutoff": float(net.cutoff_bohr),
+        "saturation": architecture.SATURATION,
         "basis_length": architecture.BASIS_LENGTH_BOHR,
         "basis_floor": float(net.basis_floor),
         "basis_scales": net.basis_scales(),

@@ -68,7 +68,9 @@ def pull_back_first(d_a: Numbers, d_total: Numbers, weights: Numbers, b: Numbers
     """From the cotangent of `couple`'s result: `d_a` plus that of a."""
     d_a = list(d_a)
     for weight, path in zip(weights, paths(len(d_a), len(b), len(d_total)), strict=True):
-        for i, value in _contract([(j, k, i, c) for i, j, k, c in path.terms()], b, d_total).items():
+        for i, value in _contract(
+            [(j, k, i, c) for i, j, k, c in path.terms()], b, d_total
+        ).items():
             d_a[i] = multiply_add(d_a[i], weight, value)
     return d_a
 

@@ -1,9 +1,9 @@
 """The equivariant network's energy, forces and loss gradient, one frame at a time.
 
 As in SchNet's kernel, forces in the loss need no second derivation. Plain passes give E and its
-derivatives by the positions r. The same passes then run on dual numbers, at r + εt and backward from
-the cotangent 1 + εa. The ε part of that gradient is the gradient of a · E + t · ∂E/∂r. The dual
-passes find all their values in the tape, and compute only tangents.
+derivatives by the positions r. The same passes then run on dual numbers, at r + εt and backward
+from the cotangent 1 + εa. The ε part of that gradient is the gradient of a · E + t · ∂E/∂r. The
+dual passes find all their values in the tape, and compute only tangents.
 
 Lengths are in bohr, and energies in eV about the training set's mean.
 """
@@ -17,7 +17,15 @@ from pesweep.kernels.matrices import clear, multiply, transpose_into
 from pesweep.kernels.memory import View
 from pesweep.kernels.tiles import tile_from, whole
 from pesweep.models.equivariant.geometry import add_position_slopes, displace, measure
-from pesweep.models.equivariant.linear import ADD, FIND_FORCES, LEARN, SET, linear_backward, silu, silu_slope
+from pesweep.models.equivariant.linear import (
+    ADD,
+    FIND_FORCES,
+    LEARN,
+    SET,
+    linear_backward,
+    silu,
+    silu_slope,
+)
 from pesweep.models.equivariant.messages import (
     gather,
     gather_backward,
@@ -155,7 +163,12 @@ def evaluate(
 
 @entry_point
 def differentiate(
-    weights: View, gradient: View, work: View, tapes: View, cotangents: Any, displacements: Any | None
+    weights: View,
+    gradient: View,
+    work: View,
+    tapes: View,
+    cotangents: Any,
+    displacements: Any | None,
 ) -> None:
     """Add to `gradient` that of Σ cotangent · E + displacement · ∂E/∂positions.
 
@@ -170,5 +183,7 @@ def differentiate(
         else:
             displace(work, tape, displacements[frame])
             _forward(weights, work, tape)
-            _backward(weights, gradient, LEARN, work, tape, work.dual_d_filters, dual(1.0, cotangent))
+            _backward(
+                weights, gradient, LEARN, work, tape, work.dual_d_filters, dual(1.0, cotangent)
+            )
         gradient.offset[0, 0] += work.scale * cotangents[frame]

@@ -35,8 +35,10 @@ class Network:
         """Energies of positions (frames, atoms, 3), and with `forces` their derivatives by them."""
         energies = np.empty(len(positions))
         slopes = np.zeros(positions.shape) if forces else NO_SLOPES
-        positions = np.require(positions, np.float64, "CW")
-        kernel.evaluate(self.weights, self.work, tapes, len(tapes.data), positions, energies, slopes)
+        positions = np.require(positions, np.float64, ["C", "W"])
+        kernel.evaluate(
+            self.weights, self.work, tapes, len(tapes.data), positions, energies, slopes
+        )
         return energies + self.mean_ev, slopes if forces else None
 
 

@@ -88,7 +88,7 @@ class TorchEquivariant(torch.nn.Module):
         return self.scale_ev * (energies + head.sum(1) @ w["output"])
 
     def describe_bonds(self, positions: Tensor) -> tuple[Tensor, Tensor]:
-        """Each bond's harmonics under the cutoff's envelope, and its radial basis: (f, i, j, ...)."""
+        """Each bond's harmonics under the cutoff's envelope, and its basis: (f, i, j, ...)."""
         bonds = positions[:, :, None] - positions[:, None]
         same = torch.eye(positions.shape[1], dtype=positions.dtype, device=positions.device)
         squared = bonds.square().sum(-1) + same  # the root has no slope at 0
@@ -135,7 +135,9 @@ class TorchEquivariant(torch.nn.Module):
     ) -> Tensor:
         """The next features, but for the scalars that are carried over: (f, i, k, c)."""
         coupling = torch.einsum("pabk,pc->abkc", self.product_coupling, w["products"][layer])
-        products = torch.einsum("fiabc,abkc->fikc", left[:, :, :, None] * right[:, :, None], coupling)
+        products = torch.einsum(
+            "fiabc,abkc->fikc", left[:, :, :, None] * right[:, :, None], coupling
+        )
         gates = 1 + torch.einsum("fic,ncd->find", summary, w["gates"][layer]).tanh()
         degrees = self.degrees[: products.shape[2]]
         keep_gates, product_gates = (x[:, :, degrees] for x in gates.chunk(2, 2))

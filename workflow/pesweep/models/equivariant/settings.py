@@ -1,7 +1,7 @@
 """What a user may set for an equivariant network."""
 
-from math import comb
-from typing import Annotated
+from math import ceil, comb, prod
+from typing import Annotated, Any
 
 from pydantic import Field
 from typing_extensions import override
@@ -10,11 +10,26 @@ from pesweep.models.interface import Architecture, ModelSettings, ModelSize
 from pesweep.settings import Count, Positive, Several
 
 MAX_INTERACTIONS = 6
+MAX_SMALL_ATOMS = 8
 KERNEL_MAX_CHANNELS = 128
+# To evaluate the energy, for each layer of 32 channels.
+ATOM_SECONDS = 5e-6
+PAIR_SECONDS = 2e-6
+DEGREE_COSTS = {1: 0.35, 2: 1.0, 3: 1.8}
+FIRST_LAYER_SAVES = 0.7  # it sends scalars alone
+PAIRS_PER_ATOM = 9  # within the cutoff, in a large molecule
 
 
 class EquivariantSettings(ModelSettings):
-    """`interactions` rounds of messages between the atoms that are within `cutoff_bohr`."""
+    """Rounds of messages between the atoms that are within `cutoff_bohr` of each other.
+
+    Attributes:
+        channels: How many features of each degree an atom has.
+        interactions: How many rounds (layers) there are.
+        max_l: The highest degree of the spherical harmonics in the messages.
+        filter_width: How many functions of a bond's length its filters are made from.
+        cutoff_bohr: Atoms further apart than this send no message.
+    """
 
     kind = "equivariant"
     title = "equivariant network"
@@ -34,6 +49,12 @@ class EquivariantSettings(ModelSettings):
 
     @classmethod
     @override
+    def recipe(cls, numbers: tuple[int, ...], labels: int) -> dict[str, Any]:
+        # A long reach costs a small molecule little, and its data often hold separate fragments.
+        return {"cutoff_bohr": 17.0} if len(numbers) <= MAX_SMALL_ATOMS else {}
+
+    @classmethod
+    @override
     def solver_for(cls, optimizer: str) -> str:
         return "soap"  # it has far too many weights for least squares
 
@@ -45,4 +66,11 @@ class EquivariantSettings(ModelSettings):
 
     @override
     def size(self, atoms: int) -> ModelSize:
-        return ModelSize(1, 3 * atoms, 1e-6 * comb(atoms, 2))
+        from pesweep.models.equivariant.architecture import EquivariantArchitecture
+
+        shapes = EquivariantArchitecture((1,), **self.model_dump()).shapes()
+        widening = ceil(self.channels / 16) / 2
+        pairs = min(comb(atoms, 2), PAIRS_PER_ATOM * atoms)
+        seconds = ATOM_SECONDS * atoms * widening**2 + PAIR_SECONDS * pairs * widening
+        seconds *= DEGREE_COSTS[self.max_l] * (self.interactions - FIRST_LAYER_SAVES)
+        return ModelSize(sum(map(prod, shapes.values())), 3 * atoms, seconds)

@@ -133,7 +133,7 @@ def _tape_layout(sizes: Sizes, number: np.dtype) -> np.dtype:
 
 
 def new_tapes(sizes: Sizes, count: int, dual: bool) -> tuple[Memory, Memory]:
-    """Tapes as the plain passes see them, and as the gradient's do: with `dual`, as dual numbers."""
+    """Tapes as the plain passes see them, and as the gradient's do: perhaps as `dual` numbers."""
     if not dual:
         tapes = Memory(_tape_layout(sizes, lanes(sizes.real)), count)
         return tapes, tapes

@@ -91,7 +91,9 @@ def summarise_backward(w: View, g: View, learn: bool, t: View, atoms: int) -> No
     x, d_x = t.neighbourhood, t.d_neighbourhood
     linear_backward(w.mix[1], g.mix[1], learn, x[0], d_input, d_x[0], atoms, ADD)
     for n in range(len(t.dots)):
-        linear_backward(w.mix[2 + n], g.mix[2 + n], learn, t.dots[n], d_input, t.d_dots[n], atoms, SET)
+        linear_backward(
+            w.mix[2 + n], g.mix[2 + n], learn, t.dots[n], d_input, t.d_dots[n], atoms, SET
+        )
     for atom in range(atoms):
         for v in range(vectors):
             d_dots = 0.5 * t.d_dots[degrees, atom, v]
@@ -132,16 +134,16 @@ def advance(w: View, t: View, features: View, atoms: int) -> None:
 
 
 @kernel
-def advance_backward(
-    w: View, g: View, learn: bool, t: View, d_features: View, atoms: int
-) -> None:
+def advance_backward(w: View, g: View, learn: bool, t: View, d_features: View, atoms: int) -> None:
     """From the next layer's `d_features`, add to the cotangents of what `summarise` filled."""
     wide, narrow, degrees = whole(t.left), whole(d_features), whole(t.keep_gates)
     paths = whole(w.products)
     for m in range(len(d_features)):
         n, d_y = degree_of(m), d_features[m]
         linear_backward(w.keep[n], g.keep[n], learn, t.kept[m], d_y, t.d_kept[m], atoms, SET)
-        linear_backward(w.combine[n], g.combine[n], learn, t.gated[m], d_y, t.d_gated[m], atoms, SET)
+        linear_backward(
+            w.combine[n], g.combine[n], learn, t.gated[m], d_y, t.d_gated[m], atoms, SET
+        )
     for atom in range(atoms):
         for v in range(len(t.summary[0])):
             t.d_scalars[atom, v] += d_features[0, atom, v]
