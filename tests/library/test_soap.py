@@ -28,7 +28,10 @@ def plain_soap(weights, gradients, rate, decay):
     mean, square = np.zeros((2, *weights.shape))
     left = right = np.eye(len(weights))
     covariances, recent = np.zeros((2, 2, *weights.shape))
-    for step, gradient in enumerate(gradients, 1):
+    usual = np.linalg.norm(gradients[0])
+    for step, raw in enumerate(gradients, 1):
+        gradient = raw * min(1, 2 * usual / np.linalg.norm(raw))
+        usual = 0.95 * usual + 0.05 * np.linalg.norm(gradient)
         recent += gradient @ gradient.T, gradient.T @ gradient
         mean = 0.95 * mean + 0.05 * gradient
         square = 0.99 * square + 0.01 * (left.T @ gradient @ right) ** 2
@@ -48,13 +51,8 @@ def test_each_block_takes_the_steps_of_plain_soap():
     start = parameters.reshape(32, 64).copy()
     gradients = rng.normal(size=(35, 32, 64)) * np.geomspace(1, 0.1, 32)[:, None]
     optimizer = soap.Soap(parameters, views_in(parameters, {"matrix": (32, 64)}))
-    spiked = gradients.copy()
-    spiked[20] *= 1000
-    usual = np.linalg.norm(gradients[0])
-    for gradient in gradients[1:20]:
-        usual = 0.95 * usual + 0.05 * np.linalg.norm(gradient)
-    gradients[20] *= 2 * usual / np.linalg.norm(gradients[20])
-    for step, gradient in enumerate(spiked, 1):
+    gradients[20] *= 1000
+    for step, gradient in enumerate(gradients.copy(), 1):
         optimizer.update(gradient.ravel(), step, 0.1, 0.3)
         assert not gradient.any()
     for half in (np.s_[..., :32], np.s_[..., 32:]):

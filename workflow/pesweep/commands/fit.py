@@ -132,8 +132,10 @@ def spec_for(data: Dataset, settings: dict[str, Any], start: Start | None) -> Fi
     if "steps" in settings:  # a campaign's word for Adam's iterations
         settings["iterations"] = settings.pop("steps")
     frames = len(data) if data.is_test is None else int((~data.is_test).sum())
-    with plain_errors("minutes"):
-        minutes = TypeAdapter(Positive | None).validate_python(settings.get("minutes"))
+    minutes = settings.get("minutes")
+    if minutes is not None:
+        with plain_errors("minutes"):
+            minutes = TypeAdapter(Positive).validate_python(minutes)
     defaults = recipe(
         data.numbers,
         frames,

@@ -30,9 +30,26 @@ def halves(real: DTypeLike) -> tuple[np.dtype, np.dtype]:
     return value_only, tangent_writable
 
 
+def apart(real: DTypeLike, distance: int) -> np.dtype:
+    """A dual number whose value is read-only, and whose tangent lies `distance` bytes further on.
+
+    An array of these has the layout of plain numbers, so a plain pass over it wastes no cache.
+    """
+    value = lanes(real)["value"]
+    return np.dtype({"names": ["settled"], "formats": [value], "titles": [f"{distance} bytes"]})
+
+
+def parts_of(number: np.dtype) -> dict[str, int]:
+    """The offset in bytes of a SIMD number's value, and of its tangent if it has one, by name."""
+    fields = number.fields or {}
+    if number.names == ("settled",):
+        return {"settled": 0, "tangent": int(fields["settled"][-1].split()[0])}
+    return {name: fields[name][1] for name in number.names or ()}
+
+
 def is_lanes(dtype: np.dtype) -> bool:
-    """Whether `dtype` is one SIMD number, from `lanes` or `halves`, rather than a record."""
-    return dtype.names in (("value",), ("value", "tangent"), ("settled", "tangent"))
+    """Whether `dtype` is one SIMD number, from `lanes`, `halves` or `apart`."""
+    return dtype.names in (("settled",), ("value",), ("value", "tangent"), ("settled", "tangent"))
 
 
 def array(element: DTypeLike, *shape: int) -> np.dtype:
@@ -76,6 +93,12 @@ def record(**fields: DTypeLike) -> np.dtype:
             "itemsize": sum(sizes),
         }
     )
+
+
+def padded(layout: np.dtype, size: int) -> np.dtype:
+    """A `record`, with room after its fields that brings it to `size` bytes."""
+    names = layout.names or ()
+    return record(**{name: layout[name] for name in names}, room=f"V{size - layout.itemsize}")
 
 
 def aligned_zeros(dtype: np.dtype, count: int) -> Any:

@@ -124,7 +124,7 @@ class Place:
         scalars: Whether memory holds a single number there, rather than one for each lane.
         strides: The bytes that each index steps over. The last is from one lane to the next.
         offsets: The bytes from the first feature of a tile to each of them.
-        parts: The names of a SIMD number's value and tangent.
+        parts: The offsets of a SIMD number's value and tangent, by their names.
     """
 
     def __init__(self, dtype: np.dtype, index: types.Type | None = None) -> None:
@@ -133,7 +133,7 @@ class Place:
         self.indices = _index_types(index)
         self.real = _real_of(element)
         self.strides = [*strides, self.real.itemsize]
-        self.parts = element.names or ()
+        self.parts = layout.parts_of(element) if layout.is_lanes(element) else {"value": 0}
         picks_a_lane = len(self.indices) > len(shape)
         self.scalars = picks_a_lane or not layout.is_lanes(element)
 
@@ -172,14 +172,10 @@ class Place:
         vector = vector_type(self.real)
         target = vector.element if self.scalars else vector
 
-        def pointer(component: int, feature: int) -> ir.Value:
-            offset = component * layout.VECTOR_BYTES + self.offsets[feature]
+        def pointer(offset: int) -> ir.Value:
             return builder.bitcast(builder.gep(start, [OFFSET(offset)]), target.as_pointer())
 
-        return [
-            [pointer(component, feature) for feature in range(self.kind.count)]
-            for component in range(self.kind.component_count)
-        ]
+        return [[pointer(part + offset) for offset in self.offsets] for part in self.parts.values()]
 
     def read(self, context: Any, builder: ir.IRBuilder, start: ir.Value) -> ir.Value:
         """Emit a load from the address `start`, and return a value of type `self.kind`."""
@@ -207,9 +203,10 @@ class Place:
             return
         number = unpack(context, builder, kind, value, self.real)
         parts = widen(number, Lanes(self.real, self.kind.count, dual=True))
-        for index, pointers in enumerate(self._pointers(builder, start)):
-            if self.parts[index] != "settled":
-                for vector, pointer in zip(parts[index], pointers, strict=True):
+        places = self._pointers(builder, start)
+        for name, vectors, pointers in zip(self.parts, parts, places, strict=False):
+            if name != "settled":
+                for vector, pointer in zip(vectors, pointers, strict=True):
                     builder.store(vector, pointer)
 
 

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pesweep.kernels.across import sum_lanes
 from pesweep.kernels.compiler import entry_point, kernel
 from pesweep.kernels.layout import array, lane_count, lanes, record
 from pesweep.kernels.maths import flush, flush_square, root
 from pesweep.kernels.matrices import add_transposed_product, clear, multiply_rows, transpose_into
-from pesweep.kernels.memory import Memory, View
+from pesweep.kernels.memory import Memory, View, flat
 from pesweep.kernels.tiles import tile_from
 from pesweep.models.model import Weights
 
@@ -23,7 +24,7 @@ BLOCK = 32
 BETA1 = 0.95  # the decay of the running mean of the gradient
 BETA2 = 0.99  # and of that of its square
 EPSILON = 1e-12
-MAX_NORM = 2.0  # a gradient is clipped to this many times the running mean of their norms
+MAX_NORM = 2.0  # a block's gradient is clipped to this many times its running mean norm
 # The bases change fast at first. Later, finding them would take longer than the steps between.
 FIRST_REBASE_EVERY = 10
 LAST_REBASE_EVERY = 320
@@ -33,7 +34,7 @@ COVARIANCE_DECAY = 0.99  # for each step
 
 _MATRIX = array(lanes(np.float32), BLOCK, BLOCK // lane_count(np.float32))
 _STATE = "right", "left", "mean", "square", "left_sum", "right_sum"
-_BLOCK = record(**dict.fromkeys(_STATE, _MATRIX))
+_BLOCK = record(usual_norm=np.float64, **dict.fromkeys(_STATE, _MATRIX))
 _SCRATCH = record(**dict.fromkeys(["gradient", "transposed", "half", "rotated"], _MATRIX))
 
 
@@ -44,9 +45,25 @@ def _product(x: View, matrix: View, y: View) -> None:
 
 
 @kernel
+def _clip(block: View, gradient: View) -> None:
+    """Scale down a gradient that is far larger than usual, so that no batch outweighs many."""
+    vectors = flat(gradient)
+    squares = 0.0
+    for index in range(len(vectors)):
+        squares += vectors[index] * vectors[index]
+    norm = sqrt(sum_lanes(squares))
+    usual = block.usual_norm or norm
+    if norm > MAX_NORM * usual:
+        for index in range(len(vectors)):
+            vectors[index] *= MAX_NORM * usual / norm
+    block.usual_norm = BETA1 * usual + (1 - BETA1) * min(norm, MAX_NORM * usual)
+
+
+@kernel
 def _precondition(block: View, scratch: View, step: int) -> None:
     """Replace `scratch.gradient` by the direction of the step."""
     gradient, half, rotated = scratch.gradient, scratch.half, scratch.rotated
+    _clip(block, gradient)
     if step % COVARIANCE_EVERY == 0 or step < FIRST_REBASE_EVERY * REBASES_AT_EACH_PACE:
         transpose_into(gradient, scratch.transposed)
         add_transposed_product(scratch.transposed, scratch.transposed, block.left_sum, BLOCK)
@@ -78,7 +95,6 @@ def _update(
     places: Any,
     parameters: Any,
     gradient: Any,
-    clipping: float,
     step: int,
     rate: float,
     shrink: float,
@@ -91,7 +107,7 @@ def _update(
         for row in range(rows):
             first = np.uintp(start + row * stride)  # a signed index might wrap, and not vectorise
             for column in range(np.uintp(columns)):
-                matrix[row, column] = real(clipping) * gradient[first + column]
+                matrix[row, column] = gradient[first + column]
                 gradient[first + column] = 0
         _precondition(blocks[index], scratch, step)
         for row in range(rows):
@@ -140,7 +156,6 @@ class Soap:
         # In float64, where the small eigenvalues survive. The kernel sums only between rebases.
         self._covariances = np.zeros((2, len(self._places), BLOCK, BLOCK))
         self._rebased_at = 0
-        self._usual_norm = 0.0
 
     def _part(self, name: str) -> NDArray[np.float32]:
         return self._blocks.data[name]["value"].reshape(-1, BLOCK, BLOCK, copy=False)
@@ -148,17 +163,9 @@ class Soap:
     def update(self, gradient: NDArray[Any], step: int, rate: float, weight_decay: float) -> None:
         """Take the step of this number, counted from 1, and clear the `gradient` for the next."""
         memory = self._blocks, self._scratch, self._matrix, self._places
-        clipping = self._clipping(gradient)
-        _update(*memory, self.parameters, gradient, clipping, step, rate, 1 - rate * weight_decay)
+        _update(*memory, self.parameters, gradient, step, rate, 1 - rate * weight_decay)
         if _is_rebase_due(step):
             self._rebase(step)
-
-    def _clipping(self, gradient: NDArray[Any]) -> float:
-        """What to scale a gradient by, so that no batch outweighs many others."""
-        norm = sqrt(gradient @ gradient)
-        clipped = min(norm, MAX_NORM * self._usual_norm) if self._usual_norm else norm
-        self._usual_norm = 0.95 * self._usual_norm + 0.05 * clipped if self._usual_norm else norm
-        return clipped / norm if norm else 1.0
 
     def _rebase(self, step: int) -> None:
         """Find the eigenbases anew, and carry the running means over to them."""
@@ -182,7 +189,7 @@ class Soap:
         state: dict[str, NDArray[Any]] = {name: self._part(name).copy() for name in _STATE}
         state["covariances"] = self._covariances.copy()
         state["rebased_at"] = np.array(self._rebased_at)
-        state["usual_norm"] = np.array(self._usual_norm)
+        state["usual_norm"] = self._blocks.data["usual_norm"].copy()
         return state
 
     def restore(self, state: dict[str, NDArray[Any]]) -> None:
@@ -191,4 +198,4 @@ class Soap:
             self._part(name)[:] = state[name]
         self._covariances[:] = state["covariances"]
         self._rebased_at = int(state["rebased_at"])
-        self._usual_norm = float(state["usual_norm"])
+        self._blocks.data["usual_norm"] = state["usual_norm"]

@@ -48,7 +48,8 @@ class KernelLearner(Learner):
     def __init__(self, model: Model, forces: bool, real: DTypeLike, batch: int) -> None:
         self.network = network = Network(model, real)
         self.forces = forces
-        self.tapes, self.gradient_tapes = storage.new_tapes(network.sizes, batch, dual=forces)
+        self.tapes, dual_tapes = storage.new_tapes(network.sizes, batch)
+        self.gradient_tapes = dual_tapes if forces else self.tapes
         self._gradient = Memory(network.weights.data.dtype)
         self.parameters = network.weights.data.reshape(1).view(real)
         self.weights = storage.views_of(network.net, network.weights.data)
@@ -79,7 +80,7 @@ class EquivariantPredictor(Predictor):
     def __init__(self, model: Model, forces: bool, real: DTypeLike = np.float64) -> None:
         super().__init__(model, forces)
         self.network = Network(model, real)
-        self.tapes = storage.new_tapes(self.network.sizes, 1, dual=False)[0]
+        self.tapes = storage.new_tapes(self.network.sizes, 1)[0]
         self.atoms = len(model.architecture.numbers)
 
     @override

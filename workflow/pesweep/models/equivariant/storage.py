@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pesweep.kernels.layout import array, halves, lane_count, lanes, record
+from pesweep.kernels.layout import apart, array, lane_count, lanes, padded, record
 from pesweep.kernels.memory import Memory
 from pesweep.models.equivariant.architecture import (
     BASIS_LENGTH_BOHR,
@@ -23,6 +23,7 @@ from pesweep.models.model import Weights
 # of one atom or pair fall in different sets of the cache.
 ATOM_ROWS = 33
 PAIR_ROWS = 449
+PAGE_BYTES = 4096  # a value and its tangent would collide in the cache if whole pages apart
 MIN_ELEMENTS = 8  # more of them need a kernel of their own
 
 
@@ -89,8 +90,8 @@ def views_of(net: EquivariantArchitecture, stored: Any) -> Weights:
     for name, shape in net.shapes().items():
         field = fields[name]
         vectors = (field["weight"] if "weight" in field.dtype.names else field)["value"]
-        padded = vectors.reshape(*vectors.shape[:-2], -1, copy=False)
-        views[name] = padded[tuple(slice(length) for length in shape)]
+        wide = vectors.reshape(*vectors.shape[:-2], -1, copy=False)
+        views[name] = wide[tuple(slice(length) for length in shape)]
     return views
 
 
@@ -132,14 +133,13 @@ def _tape_layout(sizes: Sizes, number: np.dtype) -> np.dtype:
     )
 
 
-def new_tapes(sizes: Sizes, count: int, dual: bool) -> tuple[Memory, Memory]:
-    """Tapes as the plain passes see them, and as the gradient's do: perhaps as `dual` numbers."""
-    if not dual:
-        tapes = Memory(_tape_layout(sizes, lanes(sizes.real)), count)
-        return tapes, tapes
-    value, tangent = halves(sizes.real)
-    tapes = Memory(_tape_layout(sizes, value), count)
-    return tapes, tapes.seen_as(_tape_layout(sizes, tangent))
+def new_tapes(sizes: Sizes, count: int) -> tuple[Memory, Memory]:
+    """Tapes as the plain passes see them, and as the dual passes that add their tangents do."""
+    plain = _tape_layout(sizes, lanes(sizes.real))
+    distance = (plain.itemsize // PAGE_BYTES + 1) * PAGE_BYTES + PAGE_BYTES // 2
+    dual = _tape_layout(sizes, apart(sizes.real, distance))
+    tapes = Memory(padded(plain, 2 * distance), count)
+    return tapes, tapes.seen_as(padded(dual, 2 * distance))
 
 
 def new_workspace(sizes: Sizes, scale_ev: float) -> Memory:
