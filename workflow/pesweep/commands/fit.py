@@ -131,7 +131,8 @@ def spec_for(data: Dataset, settings: dict[str, Any], start: Start | None) -> Fi
     settings = dict(settings)
     if "steps" in settings:  # a campaign's word for Adam's iterations
         settings["iterations"] = settings.pop("steps")
-    frames = len(data) if data.is_test is None else int((~data.is_test).sum())
+    energies = data.energies if data.is_test is None else data.energies[~data.is_test]
+    frames = len(energies)
     minutes = settings.get("minutes")
     if minutes is not None:
         with plain_errors("minutes"):
@@ -144,6 +145,7 @@ def spec_for(data: Dataset, settings: dict[str, Any], start: Start | None) -> Fi
         start,
         settings.get("optimizer", "lm"),
         minutes,
+        span_ev=energies.max() - energies.min(),
     )
     if defaults["optimizer"] == "soap":
         defaults["device"] = "auto"

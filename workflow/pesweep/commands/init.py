@@ -107,7 +107,8 @@ def _config_for(read: Labelled, options: Reading, folder: Path) -> str:
     system = {"file": files[0] if len(files) == 1 else files}
     system |= options.model_dump(mode="json", exclude_defaults=True)
     data = read.data
-    settings = recipe(data.numbers, len(data), data.forces is not None)
+    span_ev = data.energies.max() - data.energies.min()
+    settings = recipe(data.numbers, len(data), data.forces is not None, span_ev=span_ev)
     settings |= FULL_BUDGETS[settings["optimizer"]]
     surfaces = {"systems": {formula(data.numbers): system}, **settings, "partitions": 5}
     config = {"name": "default", "surfaces": surfaces}

@@ -28,6 +28,9 @@ FULL_BUDGETS: dict[str, dict[str, Any]] = {
 # With this many frames a PIP-NN is as good as the equivariant network, or better.
 MIN_PIP_FRAMES_OF_FOUR_ATOMS = 400
 MIN_PIP_FRAMES_OF_FIVE_ATOMS = 5000  # without forces
+# For each atom. Data that reach this high climb the repulsive walls, where it helps to subtract
+# them. Nearer the minimum that only gives the network more to learn.
+WIDE_SPAN_EV = 0.35
 # A larger network wins only if it can take enough steps. Each size follows the steps that the
 # default size must be able to take in the same time.
 LARGER_NETWORKS: list[tuple[int, dict[str, Any]]] = [
@@ -44,6 +47,7 @@ def recipe(
     start: Start | None = None,
     optimizer: str = "lm",
     minutes: float | None = None,
+    span_ev: float = 0.0,
 ) -> dict[str, Any]:
     """Flat settings for `FitSpec.of`, without a budget.
 
@@ -55,6 +59,7 @@ def recipe(
         start: A model to go on from, which then fixes the architecture and the ensemble.
         optimizer: The optimiser, if the model leaves the choice open.
         minutes: The time that each member has, if the user gave any.
+        span_ev: The highest energy above the lowest, if it is known.
     """
     atoms = len(numbers)
     if start is not None:
@@ -70,6 +75,8 @@ def recipe(
     if kind is EquivariantSettings:
         seconds = 60 * minutes if minutes else usual_soap_seconds(frames, atoms)
         settings |= _network_size(atoms, forces, seconds)
+        if span_ev > WIDE_SPAN_EV * atoms:
+            settings["subtract"] = "zbl"
     return settings | training
 
 

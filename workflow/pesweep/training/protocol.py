@@ -34,7 +34,7 @@ class TrainingProtocol(Strict):
     rows_per_parameter: Annotated[Annotated[Positive, Field(ge=2)] | None, Nullable] = 2.0
     adam: Adam = Adam()
     soap_batch: Annotated[Annotated[Several, Field(le=256)] | None, Nullable] = None
-    soap_rate: Positive = 0.0055
+    soap_rate: Positive = 0.0065
     weight_decay: Annotated[NonNegative, Field(le=1)] = 0.0
 
     def soap_frames(self, forces: bool) -> int:

@@ -25,10 +25,13 @@ def completed_settings(surfaces: Surfaces) -> dict[str, Any]:
         origin = system.origin(name)  # a missing file stops the run here
         start = Start.load(system.start_path) if system.start_path else None
         facts = _facts(system, origin, start) if isinstance(system, FromFile) else {}
+        span_ev = facts.pop("span_ev", 0.0)
         known = system.model_copy(update=facts)
         axes = start.fixed_settings() if start else {}
         if not {*AXES, "also"} & (surfaces.model_fields_set | system.model_fields_set):
-            axes = recipe(known.numbers, known.max_points(), known.has_forces, start=start)
+            axes = recipe(
+                known.numbers, known.max_points(), known.has_forces, start=start, span_ev=span_ev
+            )
             settings |= _budget(surfaces, axes["optimizer"])
         if isinstance(system, FromFile) and system.test and "train" not in system.model_fields_set:
             facts["train"] = None
@@ -59,5 +62,6 @@ def _facts(system: FromFile, origin: list[str], start: Start | None) -> dict[str
 
     data = read_labelled(system.paths, reading).data
     facts = {"atoms": symbols(data.numbers), "forces": data.forces is not None, "points": len(data)}
+    facts["span_ev"] = float(data.energies.max() - data.energies.min())
     write_json(cached, {"facts": facts})
     return facts

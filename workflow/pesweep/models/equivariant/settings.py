@@ -13,11 +13,11 @@ MAX_INTERACTIONS = 6
 MAX_SMALL_ATOMS = 8
 KERNEL_MAX_CHANNELS = 128
 # To evaluate the energy, for each layer of 32 channels.
-ATOM_SECONDS = 5e-6
-PAIR_SECONDS = 2e-6
-DEGREE_COSTS = {1: 0.35, 2: 1.0, 3: 1.8}
+ATOM_SECONDS = 4.3e-6
+PAIR_SECONDS = 1.7e-6
+DEGREE_COSTS = {1: 0.35, 2: 1.0, 3: 1.7}
 FIRST_LAYER_SAVES = 0.7  # it sends scalars alone
-PAIRS_PER_ATOM = 9  # within the cutoff, in a large molecule
+PAIRS_PER_ATOM = 7  # within the cutoff, in a large molecule
 
 
 class EquivariantSettings(ModelSettings):
@@ -38,7 +38,7 @@ class EquivariantSettings(ModelSettings):
     interactions: Annotated[Several, Field(le=MAX_INTERACTIONS)] = 3
     max_l: Annotated[Count, Field(le=3)] = 2
     filter_width: Annotated[Count, Field(le=128)] = 32
-    cutoff_bohr: Positive = 11.0
+    cutoff_bohr: Positive = 9.5
 
     @classmethod
     @override
