@@ -30,7 +30,7 @@ MIN_PIP_FRAMES_OF_FOUR_ATOMS = 400
 MIN_PIP_FRAMES_OF_FIVE_ATOMS = 5000  # without forces
 # For each atom. Data that reach this high climb the repulsive walls, where it helps to subtract
 # them. Nearer the minimum that only gives the network more to learn.
-WIDE_SPAN_EV = 0.35
+WIDE_SPAN_EV = 0.45
 # A larger network wins only if it can take enough steps. Each size follows the steps that the
 # default size must be able to take in the same time.
 LARGER_NETWORKS: list[tuple[int, dict[str, Any]]] = [
