@@ -1,6 +1,7 @@
 """Small analytic surfaces, and a model of every kind."""
 
 import numpy as np
+from ase.build import molecule
 
 from pesweep.data.dataset import Dataset, named_targets
 from pesweep.data.pairs import Pairs
@@ -62,6 +63,17 @@ def water(count=60, seed=0, shake=0.12):
     rest = np.array([[0, 0, 0], [1.43, 1.11, 0], [-1.43, 1.11, 0]])
     positions = rest + np.random.default_rng(seed).normal(0, shake, (count, 3, 3))
     return Dataset((8, 1, 1), positions, named_targets(*water_surface(positions)))
+
+
+def on_springs(name, count):
+    """A molecule of ASE's, shaken, with a spring between every two atoms."""
+    atoms = molecule(name)
+    rest = Pairs(atoms.positions[None] / BOHR).distances
+    shakes = np.random.default_rng(0).normal(0, 0.08, (count, len(atoms), 3))
+    pairs, stiffness = Pairs(atoms.positions / BOHR + shakes), 10 * (2 / rest) ** 4
+    stretch = pairs.distances - rest
+    labels = (stiffness * stretch**2).sum(1) / 2, pairs.forces(stiffness * stretch)
+    return Dataset(tuple(atoms.numbers.tolist()), pairs.positions, named_targets(*labels))
 
 
 def extended_xyz(data, energy="energy", forces="forces", extra=lambda frame: ""):

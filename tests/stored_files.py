@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pesweep
-from molecules import BOHR, KINDS, extended_xyz, morse_data, potential_of, water
+from molecules import BOHR, EQUIVARIANT, KINDS, extended_xyz, morse_data, potential_of, water
 from pesweep.files import FORMAT, write_text
 from pesweep.studies.h2plus.cells import cell_text
 from pesweep.studies.h2plus.config import H2Plus
@@ -45,7 +45,7 @@ def make(folder, scratch):
     )
     models["fit.npz"] = predictions(fitted.model, water())
     (folder / "fit.npz").write_bytes(fitted.model.read_bytes())
-    for name, settings in ENGINES.items():
+    for name, settings in (ENGINES | {"soap": EQUIVARIANT}).items():
         with suppress(StoppedError):
             train(folder / "checkpoints" / name, settings, iterations=2 * STOP, stop=(0, STOP))
     cell = cell_text(H2PlusPlan(H2Plus(), scratch), Cell(1.0, 3.5, 11, 0, 200))

@@ -79,7 +79,7 @@ def test_a_fit_given_minutes_can_be_repeated_from_its_iterations(tmp_path, fitte
     monkeypatch.setattr(loop, "time", clock)
     file = fitted.model.with_name("water.xyz")
     timed = pesweep.fit(file, tmp_path / "a.npz", minutes=1, cores=1)
-    assert timed.passed and sum(timed.iterations) == pytest.approx(30, abs=2)
+    assert timed.passed and 20 < sum(timed.iterations) <= 31  # reading and scoring take the rest
     again = pesweep.fit(file, tmp_path / "b.npz", iterations=timed.iterations, cores=1)
     assert again.errors == timed.errors
 

@@ -3,14 +3,12 @@
 import ase.io
 import numpy as np
 import pytest
-from ase.build import molecule
 
 import pesweep
 from command_line import command
-from molecules import BOHR, extended_xyz, water
+from molecules import BOHR, extended_xyz, on_springs, water
 from pesweep.commands.fit_report import FailedFitWarning
-from pesweep.data.dataset import Dataset, concatenate, named_targets
-from pesweep.data.pairs import Pairs
+from pesweep.data.dataset import concatenate
 from pesweep.files import read_arrays, read_record, under
 from pesweep.fitting import limits
 
@@ -149,17 +147,6 @@ def test_it_says_when_old_frames_are_gone(earlier, tmp_path):
 def test_a_fit_from_a_model_keeps_its_architecture(file, earlier, tmp_path):
     with pytest.raises(pesweep.PesweepError, match=r"degree: a fit from .* keeps its 3"):
         pesweep.fit(file, tmp_path / "a.npz", start=earlier, degree=4)
-
-
-def on_springs(name, count):
-    """A molecule of ASE's, shaken, with a spring between every two atoms."""
-    atoms = molecule(name)
-    rest = Pairs(atoms.positions[None] / BOHR).distances
-    shakes = np.random.default_rng(0).normal(0, 0.08, (count, len(atoms), 3))
-    pairs, stiffness = Pairs(atoms.positions / BOHR + shakes), 10 * (2 / rest) ** 4
-    stretch = pairs.distances - rest
-    labels = (stiffness * stretch**2).sum(1) / 2, pairs.forces(stiffness * stretch)
-    return Dataset(tuple(atoms.numbers.tolist()), pairs.positions, named_targets(*labels))
 
 
 @pytest.mark.parametrize(

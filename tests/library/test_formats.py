@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pesweep
-from molecules import extended_xyz, water
+from molecules import EQUIVARIANT, extended_xyz, water
 from pesweep.data.dataset import Dataset
 from pesweep.files import FORMAT, read_arrays, read_json, read_record, under
 from pesweep.fitting import members
@@ -69,6 +69,16 @@ def test_a_checkpoint_gives_back_its_whole_state_and_its_error(folder, name, tmp
     assert np.sqrt(np.mean(errors**2)) == pytest.approx(arrays["curve/0"][-1, 2], rel=1e-5)
     (longer,) = train(path.parent, ENGINES[name], iterations=2 * STOP).histories
     assert longer.best_loss < history.best_loss
+
+
+def test_a_checkpoint_of_soap_goes_on_as_if_it_had_never_stopped(tmp_path, caplog):
+    folder = shutil.copytree(STORED / "format2/checkpoints/soap", tmp_path / "soap")
+    with caplog.at_level("INFO"):
+        (resumed,) = train(folder, EQUIVARIANT, iterations=2 * STOP).histories
+    assert "resuming from" in caplog.text
+    (whole,) = train(tmp_path / "whole", EQUIVARIANT, iterations=2 * STOP).histories
+    assert resumed.best_loss == pytest.approx(whole.best_loss, rel=0.05)  # on another processor
+    assert resumed.best_loss < resumed.curve[1][1]
 
 
 def test_a_dataset_holds_the_same_points(folder):

@@ -4,8 +4,9 @@ import json
 
 import pandas as pd
 import pytest
+import yaml
 
-from workspace import Workspace
+from workspace import ROOT, Workspace
 
 pytestmark = pytest.mark.xdist_group("published")
 
@@ -43,3 +44,18 @@ def test_the_precursors_160_errors_within_half_a_percent(reference_data, results
     both = theirs.merge(pd.read_csv(results / "tables/rmse.csv"), on=keys)
     assert len(both) == 160
     assert (both["energy_rmse_cm_y"] / both["energy_rmse_cm_x"] - 1).abs().max() < 0.005
+
+
+def test_revised_md17_is_fetched_checked_and_split_as_published(reference_data, space):
+    settings = yaml.safe_load((ROOT / "config/rmd17.yaml").read_text())["surfaces"]
+    system = {"local_copy": str(reference_data / "rmd17")}
+    short = {"steps": 600, "max_l": 2, "members": 1, "check": False}
+    surfaces = settings | short | {"systems": {"rmd17_ethanol": system}}
+    space.config_file.write_text(
+        yaml.safe_dump({"name": "test", "h2plus": None, "surfaces": surfaces})
+    )
+    space.run()
+    row = pd.read_csv(space.results / "surfaces/tables/fits.csv").squeeze()
+    assert [row[f"{part}_frames"] for part in ("train", "validation", "test")] == [950, 50, 1000]
+    assert (row["optimizer"], row["engine"], row["failed"]) == ("soap", "numba", False)
+    assert row["test_force_mae_mev_angstrom"] < 100  # forces of zero would give 830

@@ -11,6 +11,7 @@ import pytest
 
 from workspace import FIT, ROOT, TABLES, Workspace, long_fit, wait_for
 
+BOTH_NETWORKS = {"systems": {"h3": {"model": ["schnet", "equivariant"]}, "clh2": {}}}
 pytestmark = [
     pytest.mark.xdist_group("slurm"),
     pytest.mark.skipif(
@@ -49,21 +50,21 @@ def queue(space, *options):
 
 def test_the_tables_equal_a_local_runs(cluster, tmp_path):
     remote = Workspace(tmp_path / "sur la grappe é", profile="slurm", conda=True)
-    on(cluster, remote, "slurm_partition=main").configure({}, {})
+    on(cluster, remote, "slurm_partition=main").configure({}, BOTH_NETWORKS)
     remote.build_environments()
     remote.run("datasets")
     assert not queue(remote)
     remote.run()
     local = Workspace(tmp_path / "local")
-    local.configure({}, {}).run()
+    local.configure({}, BOTH_NETWORKS).run()
     assert remote.files(TABLES) == local.files(TABLES) != {}
 
     jobs = queue(remote)
     rules = {comment.removeprefix("rule_").split("_wildcards")[0] for _, comment, *_ in jobs}
     assert rules == {"train_bundle", "train_fit", "score_system", "judge_h2plus"}
-    assert {tuple(job[2:]) for job in jobs} <= {
-        ("COMPLETED", f"{n}:00", "1000M", "1") for n in (4, 5)
-    }
+    assert {(state, cores) for *_, state, _, _, cores in jobs} == {("COMPLETED", "1")}
+    assert {job[3] for job in jobs} <= {f"{minutes}:00" for minutes in range(4, 11)}
+    assert max(int(job[4].removesuffix("M")) for job in jobs) <= 2000
 
 
 def test_fits_resume_to_the_bit_after_scancel_and_the_time_limit(cluster, tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 
 from pesweep.checks.descent import descend
 from pesweep.checks.floors import SQUEEZED
-from pesweep.checks.monitor import MAX_VALUE, Checkable, Monitor
+from pesweep.checks.monitor import KEPT_SUSPECTS, MAX_VALUE, Checkable, Monitor
 from pesweep.checks.selection import most_varied
 from pesweep.checks.starts import KINDS, MIN_CLOSENESS
 from pesweep.data.dataset import Floats
@@ -17,6 +17,7 @@ CANDIDATES, WALKERS = 6000, 450  # of each kind of start
 SQUEEZED_WALKERS = 200
 STEPS = 45
 BOTTOMING_STEPS = 200
+MIN_SUSPECTS = 10  # to follow to their bottoms
 MAX_HOLES = 50
 DISTINCT = 0.15  # two holes are one if no distance differs by more than this share
 
@@ -55,18 +56,20 @@ def find_holes(potential: Checkable, rng: np.random.Generator) -> Holes:
 
 def search(monitor: Monitor, rng: np.random.Generator) -> None:
     """Walk downhill from every kind of start. What the walkers meet is left in `monitor`."""
-    walkers = [_promising(monitor, kind(monitor.domain, CANDIDATES, rng)) for kind in KINDS]
+    count = monitor.share_of(CANDIDATES)
+    walkers = [_promising(monitor, kind(monitor.domain, count, rng)) for kind in KINDS]
     starts = np.concatenate(walkers)
     descend(monitor, starts, STEPS)
     # Free walkers slide out of the squeezed region, where the floor is higher, before they relax.
     closeness = monitor.floors.closeness(Pairs(starts).distances)
-    squeezed = rng.permutation(starts[closeness < SQUEEZED])[:SQUEEZED_WALKERS]
+    squeezed = rng.permutation(starts[closeness < SQUEEZED])[: monitor.share_of(SQUEEZED_WALKERS)]
     descend(monitor, squeezed, STEPS, keep_squeezed=True)
 
 
 def holes_met(monitor: Monitor) -> Holes:
     """Follow the holes that `monitor` has met to their bottoms, and merge those that are one."""
-    positions, energies = descend(monitor, monitor.suspects(), BOTTOMING_STEPS)
+    suspects = monitor.suspects()[: max(MIN_SUSPECTS, monitor.share_of(KEPT_SUSPECTS))]
+    positions, energies = descend(monitor, suspects, BOTTOMING_STEPS)
     order = np.argsort(energies)
     kept = order[most_varied(monitor.numbers, positions[order], MAX_HOLES, DISTINCT)]
     depths = monitor.domain.energies_ev[0] - energies
@@ -90,7 +93,8 @@ def _promising(monitor: Monitor, candidates: Floats) -> Floats:
     """
     energies = monitor.evaluate(candidates, forces=False, min_closeness=MIN_CLOSENESS).energies
     evaluated = energies < MAX_VALUE
-    if evaluated.sum() <= WALKERS:
+    walkers = monitor.share_of(WALKERS)
+    if evaluated.sum() <= walkers:
         return candidates[evaluated]
     candidates, energies = candidates[evaluated], energies[evaluated]
     distances = Pairs(candidates).distances
@@ -99,5 +103,5 @@ def _promising(monitor: Monitor, candidates: Floats) -> Floats:
     ranked = ranked_distances(monitor.numbers, distances)
     centre = ranked_distances(monitor.numbers, Pairs(monitor.domain.examples_bohr[:1]).distances)
     remoteness = np.linalg.norm(np.log(ranked / centre), axis=1)
-    shells = np.array_split(np.argsort(remoteness), WALKERS)
+    shells = np.array_split(np.argsort(remoteness), walkers)
     return candidates[[shell[heights[shell].argmin()] for shell in shells]]

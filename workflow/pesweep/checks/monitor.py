@@ -54,14 +54,16 @@ class Monitor:
     Attributes:
         numbers: The atomic numbers.
         domain: The training range.
+        effort: The share of their whole number of walkers that the searches take.
         floors: The lowest credible energies.
         lowest_ev: The lowest energy so far.
         lowest_squeezed_ev: The lowest so far of a frame with a squeezed pair.
         undefined: How many frames had an energy or a force that was not a number.
     """
 
-    def __init__(self, potential: Checkable) -> None:
+    def __init__(self, potential: Checkable, effort: float = 1.0) -> None:
         self._potential = potential
+        self.effort = effort
         self.numbers = potential.numbers
         self.domain = potential.domain
         self.floors = Floors.of(potential.domain)
@@ -70,6 +72,10 @@ class Monitor:
         self.undefined = 0
         self._suspects = np.empty((0, len(self.numbers), 3))
         self._suspect_energies = np.empty(0)
+
+    def share_of(self, count: int) -> int:
+        """How many of `count` walkers or starts its `effort` allows."""
+        return max(1, round(self.effort * count))
 
     def predict(self, positions: Floats, forces: bool) -> Prediction:
         """As the potential's own `predict`, but with every value finite."""

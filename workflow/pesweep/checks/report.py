@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from pesweep.checks import trajectories
+from pesweep.checks import dmc, trajectories
 from pesweep.checks.accuracy import Accuracy, measure_accuracy
 from pesweep.checks.asymptotes import Asymptote, find_asymptotes
 from pesweep.checks.dmc import Diffusion, run_dmc
@@ -23,6 +23,7 @@ from pesweep.data.writing import write_frames
 from pesweep.files import write_json
 from pesweep.units import ANGSTROM_PER_BOHR
 
+MIN_DMC_WALKERS = 40  # fewer would bias the ground state badly
 MAX_FALLS_COMPARED = 2000  # in choosing which to write
 
 
@@ -34,6 +35,7 @@ class Check:
     """
 
     potential: Checkable
+    effort: float
     accuracy: Accuracy
     holes: Holes
     diffusion: Diffusion
@@ -42,18 +44,18 @@ class Check:
     trajectories: Trajectories
 
     @classmethod
-    def of(cls, potential: Checkable, seed: int = 0) -> Self:
-        """Check `potential`. The same `seed` gives the same result."""
+    def of(cls, potential: Checkable, seed: int = 0, effort: float = 1.0) -> Self:
+        """Check `potential` with this share of the walkers. A `seed` always gives one result."""
         rng = np.random.default_rng(seed)
-        monitor = Monitor(potential)
+        monitor = Monitor(potential, effort)
         accuracy = measure_accuracy(monitor)
         search(monitor, rng)
-        diffusion = run_dmc(monitor, rng)
+        diffusion = run_dmc(monitor, rng, max(MIN_DMC_WALKERS, monitor.share_of(dmc.WALKERS)))
         asymptotes = list(find_asymptotes(monitor, rng))
         stationary = find_stationary_points(monitor, rng)
-        runs = run_trajectories(monitor, rng)
+        runs = run_trajectories(monitor, rng, monitor.share_of(trajectories.COUNT))
         holes = holes_met(monitor)  # last, so that it sees what all the others met
-        return cls(potential, accuracy, holes, diffusion, asymptotes, stationary, runs)
+        return cls(potential, effort, accuracy, holes, diffusion, asymptotes, stationary, runs)
 
     @property
     def passed(self) -> bool:
@@ -70,6 +72,7 @@ class Check:
         return {
             "atoms": symbols(self.potential.numbers),
             "passed": self.passed,
+            "effort": self.effort,
             "lowest_training_ev": lowest,
             "highest_training_ev": highest,
             "accuracy": asdict(self.accuracy) | {"beats_constant": self.accuracy.beats_constant},
@@ -93,14 +96,14 @@ class Check:
             "asymptotes": [_asymptote_as_dict(asymptote) for asymptote in self.asymptotes],
             "stationary_points": [self._point_as_dict(point) for point in self.stationary],
             "trajectories": {
-                "count": trajectories.COUNT,
+                "count": len(runs.drifts_mev),
                 "length_fs": trajectories.STEPS * trajectories.STEP_FS,
                 "step_fs": trajectories.STEP_FS,
                 "total_ev": runs.total_ev,
                 "median_drift_mev": float(np.median(runs.drifts_mev)),
                 "largest_drift_mev": float(runs.drifts_mev.max()),
-                "dissociated_share": runs.dissociated / trajectories.COUNT,
-                "left_range_share": len(runs.exits) / trajectories.COUNT,
+                "dissociated_share": runs.dissociated / len(runs.drifts_mev),
+                "left_range_share": len(runs.exits) / len(runs.drifts_mev),
             },
         }
 

@@ -88,7 +88,7 @@ def frequencies(potential: Checkable, positions: Floats) -> Floats:
     return CM * np.sign(squares) * np.sqrt(abs(squares))
 
 
-def _starts(potential: Checkable, rng: np.random.Generator) -> Iterator[tuple[Floats, bool]]:
+def _starts(potential: Monitor, rng: np.random.Generator) -> Iterator[tuple[Floats, bool]]:
     """Training frames to start from, and whether to go downhill from each."""
     numbers, domain = potential.numbers, potential.domain
     examples = domain.examples_bohr[np.argsort(domain.example_energies_ev)]
@@ -107,7 +107,9 @@ def _starts(potential: Checkable, rng: np.random.Generator) -> Iterator[tuple[Fl
     ]
     for order, downhill in searches:
         frames = examples[order[: 10 * MAX_STARTS]]
-        for index in distinct(numbers, frames, MIN_START_GAP_BOHR)[:MAX_STARTS]:
+        for index in distinct(numbers, frames, MIN_START_GAP_BOHR)[
+            : potential.share_of(MAX_STARTS)
+        ]:
             yield frames[index], downhill
 
 

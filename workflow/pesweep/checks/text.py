@@ -25,6 +25,11 @@ def check_in_words(formula: str, facts: Facts) -> str:
         *_stationary_points(facts["stationary_points"]),
         *_trajectories(facts["trajectories"]),
     ]
+    if facts["effort"] < 1:
+        lines.append(
+            f"This model is slow, so it had {facts['effort']:.0%} of the walkers and trajectories. "
+            "--whole gives it all."
+        )
     return "\n".join(lines)
 
 

@@ -35,15 +35,17 @@ class Trajectories:
     exits: Floats
 
 
-def run_trajectories(potential: Checkable, rng: np.random.Generator) -> Trajectories:
-    """Run them on `potential` from its training frames, with random velocities."""
+def run_trajectories(
+    potential: Checkable, rng: np.random.Generator, count: int = COUNT
+) -> Trajectories:
+    """Run `count` on `potential` from its training frames, with random velocities."""
     domain = potential.domain
     masses = masses_of(potential.numbers)
-    total, positions, velocities = _initial_conditions(potential, masses, rng)
+    total, positions, velocities = _initial_conditions(potential, masses, count, rng)
 
     totals = []
     exits = positions.copy()
-    left = np.zeros(COUNT, bool)
+    left = np.zeros(count, bool)
     surface = partial(potential.predict, forces=True)
     steps = propagate(surface, masses, positions, velocities, STEP_FS)
     for energies in islice(steps, 0, STEPS + 1, STEPS_PER_SAMPLE):
@@ -61,7 +63,7 @@ def run_trajectories(potential: Checkable, rng: np.random.Generator) -> Trajecto
 
 
 def _initial_conditions(
-    potential: Checkable, masses: Floats, rng: np.random.Generator
+    potential: Checkable, masses: Floats, count: int, rng: np.random.Generator
 ) -> tuple[float, Floats, Floats]:
     """The total energy, and positions and velocities that have it, with no net momentum."""
     examples = potential.domain.examples_bohr
@@ -72,7 +74,7 @@ def _initial_conditions(
     # Fragments that start apart would mostly drift further, and test nothing.
     if (eligible & (widths <= APART)).any():
         eligible &= widths <= APART
-    starts = rng.choice(np.flatnonzero(eligible), COUNT)
+    starts = rng.choice(np.flatnonzero(eligible), count)
 
     positions = examples[starts]
     velocities = rng.normal(size=positions.shape) / np.sqrt(masses)

@@ -146,6 +146,9 @@ def _add_model_commands(commands: Any) -> None:
     command.add_argument("--out", type=Path, metavar="DIR", help="default: MODEL_check, beside it")
     command.add_argument("--json", action="store_true", help="print JSON")
     command.add_argument("--seed", type=int, metavar="N", help="of the searches (default: 0)")
+    command.add_argument(
+        "--whole", action="store_true", help="do not cut a slow model's check short"
+    )
     _add_force(command)
 
     command = _command(

@@ -10,6 +10,7 @@ import pandas as pd
 from pesweep.campaign.surfaces.choice import picked
 from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.campaign.table import read_csv
+from pesweep.checks.effort import usual_effort
 from pesweep.checks.report import Check
 from pesweep.checks.text import faults_in_words, point_in_words
 from pesweep.files import read_json, write_json
@@ -31,7 +32,8 @@ def check_system(plan: SurfacesPlan, name: str) -> None:
         folder = plan.checks_path(name).parent
         if path != picked(fits)["path"]:
             folder /= "_".join(re.findall(r"\w+", method.lower().replace("-", "")))
-        check = Check.of(FittedPotential.load(Path(path)))
+        potential = FittedPotential.load(Path(path))
+        check = Check.of(potential, effort=usual_effort(potential))
         doubtful = folder / "doubtful.extxyz"
         if kept := set_aside_if_edited(doubtful):
             log.warning("%s was not as pesweep wrote it, and is kept as %s", doubtful, kept)

@@ -6,6 +6,7 @@ from pesweep.campaign.needs import BASE_MB, CUDA_MB, TORCH_MB, Need
 from pesweep.campaign.surfaces.grid import Fit
 from pesweep.campaign.surfaces.own_systems import Sampled
 from pesweep.campaign.surfaces.plan import SurfacesPlan
+from pesweep.checks.effort import MIN_EFFORT, USUAL_SECONDS
 from pesweep.data.partition import points_of
 from pesweep.fitting.limits import REFIT_SHARE
 from pesweep.training.work import MAX_NUMBERS, MAX_PARAMETERS, Work, soap_step_seconds
@@ -113,4 +114,6 @@ def checking_need(plan: SurfacesPlan, system: str) -> Need:
     slowest: dict[str, float] = {}
     for fit in plan.fits[system].values():
         slowest[fit.method] = max(slowest.get(fit.method, 0), _frame_seconds(plan, fit))
-    return Need(sum(15 + 3 * CHECKED_FRAMES * seconds for seconds in slowest.values()))
+    whole = [3 * CHECKED_FRAMES * seconds for seconds in slowest.values()]
+    # The check of a slow model is cut short.
+    return Need(sum(15 + min(x, max(10 * USUAL_SECONDS, MIN_EFFORT * x)) for x in whole))
