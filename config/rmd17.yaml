@@ -8,8 +8,8 @@ surfaces:
   systems:
     rmd17_ethanol: {}
     rmd17_malonaldehyde: {}
-    rmd17_toluene: {max_l: 2} # these two are so much larger that they keep the cheaper harmonics
-    rmd17_aspirin: {max_l: 2}
+    rmd17_toluene: {}
+    rmd17_aspirin: {}
   partitions: 1
 
   model: equivariant
@@ -18,4 +18,4 @@ surfaces:
   wall: 0.95
   rho: 0.2
   members: 2
-  steps: 48000
+  steps: 60000
