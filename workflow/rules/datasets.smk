@@ -12,7 +12,8 @@ wildcard_constraints:
 rule fetch_archive:
     input:
         unless_current=unless(
-            lambda w: surfaces.datasets[w.system].done() or surfaces.download_is_current(w.system, w.file)
+            lambda w: surfaces.datasets[w.system].done()
+            or surfaces.download_is_current(w.system, w.file)
         ),
     output:
         archive=f"{SURFACES}/{{system}}/{{file}}",
