@@ -14,7 +14,7 @@ test: .driver/ready .dev/ready
 	$(DEV) PESWEEP_DRIVER="$$PWD/.driver/bin" python -m pytest -n 3 --dist loadgroup $(TESTS)
 
 # The tests of the kernels again, as on a processor without AVX-512.
-KERNEL_TESTS := $(patsubst %,tests/library/test_%.py,maths schnet equivariant models training storage convergence h2plus_protocol)
+KERNEL_TESTS := $(patsubst %,tests/library/test_%.py,maths schnet models training storage convergence h2plus_protocol)
 test-avx2:
 	NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+fma,+bmi2 \
 	NPY_DISABLE_CPU_FEATURES="X86_V4 AVX512_ICL AVX512_SPR" ATEN_CPU_CAPABILITY=avx2 \

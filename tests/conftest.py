@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("contract")
 ROOT = Path(__file__).parents[1]
 os.environ.setdefault("PESWEEP_CACHE", str(ROOT / ".pytest_cache/kernels"))
 os.environ["OMP_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # the tests start hundreds of short jobs
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")

@@ -126,7 +126,7 @@ def brief(monkeypatch):
     monkeypatch.setattr(holes, "BOTTOMING_STEPS", 60)
     monkeypatch.setattr(stationary, "MAX_STARTS", 2)
     monkeypatch.setattr(trajectories, "STEPS", 100)
-    monkeypatch.setattr(report, "run_dmc", lambda monitor, rng: run_dmc(monitor, rng, 50, 100))
+    monkeypatch.setattr(report, "run_dmc", lambda found, rng, _: run_dmc(found, rng, 50, 100))
 
 
 def written(check, folder):
@@ -252,7 +252,7 @@ def test_a_hole_counts_whichever_part_meets_it(finder, brief, monkeypatch):
     potential = with_term(sound, well((1.81, 1.81, 2.86), 2, 0.05))
     for name in {"search", "run_dmc", "find_stationary_points", "run_trajectories"} - {finder}:
         part = getattr(report, name)
-        monkeypatch.setattr(report, name, lambda _, rng, part=part: part(Monitor(sound), rng))
+        monkeypatch.setattr(report, name, lambda _, *rest, part=part: part(Monitor(sound), *rest))
     monkeypatch.setattr(report, "measure_accuracy", lambda _: report.Accuracy(0.0, 1.0))
     check = Check.of(potential)
     assert not check.passed

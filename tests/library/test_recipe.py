@@ -1,6 +1,5 @@
 """Which model a molecule gets, and the equivariant network through the commands."""
 
-from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
@@ -17,6 +16,7 @@ from pesweep.fitting.recipe import recipe
 from pesweep.fitting.spec import FitSpec
 from pesweep.pipeline.config import completed, parse_config
 from pesweep.training import loop
+from pesweep.training.soap_engine import SoapEngine
 
 DATA = on_springs("CH3OH", 160)
 
@@ -73,11 +73,18 @@ def test_one_core_gives_the_model_that_two_do(fitted, tmp_path):
 
 
 def test_a_fit_given_minutes_is_repeated_by_its_iterations(fitted, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=count(step=2.0).__next__))
+    taken, advance = [], SoapEngine.advance
+
+    def counting(engine, start, stop):
+        taken.append(stop - start)
+        return advance(engine, start, stop)
+
+    monkeypatch.setattr(SoapEngine, "advance", counting)
+    monkeypatch.setattr(loop, "time", SimpleNamespace(monotonic=lambda: 0.08 * sum(taken)))
     file = fitted.model.with_name("frames.xyz")
     timed = pesweep.fit(file, tmp_path / "a.npz", minutes=1, cores=1)
     assert "repeats them" in str(timed)
-    assert 500 < sum(timed.iterations) <= 800  # 2 s for each 25 steps
+    assert 500 < sum(timed.iterations) <= 800  # a minute would pay for 750
     again = pesweep.fit(file, tmp_path / "b.npz", iterations=timed.iterations, cores=1)
     assert again.errors == timed.errors
 

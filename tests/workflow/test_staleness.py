@@ -69,9 +69,7 @@ def test_only_numerical_code_retrains(tmp_path):
     for path in tmp_path.glob("[werc]*/**/*.*"):  # as a fresh clone leaves them
         if "results" not in path.relative_to(tmp_path).parts:
             os.utime(path, (time.time(), time.time()))
-    edit(
-        library / "kernels/maths.py", "LN2_HIGH, LN2_LOW =", "# A new comment.\nLN2_HIGH, LN2_LOW ="
-    )
+    edit(library / "kernels/maths.py", "LN2_LOW =", "# A new comment.\nLN2_LOW =")
     edit(library / "studies/h2plus/figures.py", "(a) Crossover", "Crossover")
     figures = space.files("h2plus/figures/*.png")
     assert "rule train_" not in space.run()

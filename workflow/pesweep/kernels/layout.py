@@ -41,7 +41,7 @@ def apart(real: DTypeLike, distance: int) -> np.dtype:
 
 def parts_of(number: np.dtype) -> dict[str, int]:
     """The offset in bytes of a SIMD number's value, and of its tangent if it has one, by name."""
-    fields = number.fields or {}
+    fields: Any = number.fields
     if number.names == ("settled",):
         return {"settled": 0, "tangent": int(fields["settled"][-1].split()[0])}
     return {name: fields[name][1] for name in number.names or ()}
