@@ -210,6 +210,7 @@ def test_the_command_points_to_doubtful_geometries_only_if_there_are_some(
     potential = holed((1.8, 1.8, 3.2), 3) if has_hole else shipped_h3()
     monkeypatch.setattr(trajectories, "STEP_FS", 1e-3)  # too short to leave the training range
     monkeypatch.setattr(FittedPotential, "load", lambda path: potential)
+    monkeypatch.setattr("pesweep.commands.check.usual_effort", lambda _: 1.0)
     code, printed = command(capsys, "check", tmp_path / "a.npz")
     assert code == int(has_hole)
     assert bool((tmp_path / "a_check/doubtful.extxyz").read_text()) == has_hole

@@ -18,15 +18,15 @@ def plan(history: History, allowance: Allowance) -> None:
     """Bring `history.last_step` and `history.cooling_steps` up to date, between two steps."""
     if not history.last_step:
         _end_at(history, allowance.steps)
-    if not isfinite(allowance.seconds) or not history.step:
+    if not isfinite(allowance.seconds) or not history.seconds:
         return
+    pace = history.step / history.seconds
     steps_left = history.last_step - history.step
     if steps_left >= history.cooling_steps:
-        if history.seconds >= (1 - COOLING_SHARE) * allowance.seconds:
-            _end_at(history, min(history.last_step, floor(history.step / (1 - COOLING_SHARE)) + 1))
+        earliest = floor(history.step / (1 - COOLING_SHARE)) + 1  # no step so far has been cooled
+        _end_at(history, min(allowance.steps, max(earliest, floor(pace * allowance.seconds))))
         return
-    seconds_left = (1 + GRACE) * allowance.seconds - history.seconds
-    affordable = max(1, floor(seconds_left * history.step / history.seconds))
+    affordable = max(1, floor(pace * ((1 + GRACE) * allowance.seconds - history.seconds)))
     if affordable < steps_left:  # the machine has slowed down
         history.cooling_steps *= affordable / steps_left
         history.last_step = history.step + affordable
