@@ -8,8 +8,8 @@ surfaces:
   systems:
     rmd17_ethanol: {}
     rmd17_malonaldehyde: {}
-    rmd17_toluene: {}
-    rmd17_aspirin: {}
+    rmd17_toluene: {members: 1} # one network of these larger two takes as long as two of the others
+    rmd17_aspirin: {members: 1}
   partitions: 1
 
   model: equivariant
