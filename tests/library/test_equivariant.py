@@ -136,3 +136,13 @@ def test_coupling_two_harmonics_of_a_direction_gives_a_third(path):
     ratios = product[components_of(path.result)] / values[components_of(path.result)]
     np.testing.assert_allclose(ratios, ratios[0, 0], rtol=1e-9)
     assert abs(ratios[0, 0]) > 0.1
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+def test_a_gpu_gives_the_gradient_that_the_cpu_does():
+    model, positions = network(DEFAULT, elements(12)), cluster(12)
+    learners = [TorchLearner(model, True, "float64", device) for device in ("cpu", "cuda")]
+    for learner in learners:
+        learner.forward(positions)
+        learner.backward(np.ones(2), positions)
+    np.testing.assert_allclose(learners[1].gradient, learners[0].gradient, atol=1e-10)

@@ -1,5 +1,6 @@
 """Which model a molecule gets, and the equivariant network through the commands."""
 
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -125,3 +126,9 @@ def test_a_slow_model_gets_a_shorter_check_that_says_so(fitted, monkeypatch):
 def test_least_squares_is_refused_for_it_by_name(fitted, tmp_path):
     with pytest.raises(pesweep.PesweepError, match="always trained by soap"):
         pesweep.fit(fitted.model.with_name("frames.xyz"), tmp_path / "a.npz", optimizer="lm")
+
+
+def test_a_wide_network_without_pytorch_says_what_to_install(fitted, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    with pytest.raises(pesweep.PesweepError, match=r"not installed.*\[torch\].*engine=numba"):
+        pesweep.fit(fitted.model.with_name("frames.xyz"), tmp_path / "a.npz", channels=256)

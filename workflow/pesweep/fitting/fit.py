@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.util import find_spec
 from math import inf
 
 import numpy as np
@@ -121,7 +122,13 @@ def _check(data: Dataset, spec: FitSpec, start: Start | None) -> None:
         raise PesweepError(str(error)) from None
     if spec.rho < inf and data.forces is None:
         raise PesweepError("rho: these data have no forces, so its only value is inf")
-    if spec.device == "cuda" and engine_name(spec, atoms) not in TORCH_ENGINES:
+    engine = engine_name(spec, atoms)
+    if engine in TORCH_ENGINES and not find_spec(engine):
+        raise PesweepError(
+            f"engine: this fit would run on {engine}, which is not installed. Install it with "
+            f'pip install ".[{engine}]" in pesweep\'s folder, or set engine=numba.'
+        )
+    if spec.device == "cuda" and engine not in TORCH_ENGINES:
         raise PesweepError("device: only `engine: torch` or `engine: schnetpack` uses a GPU")
     if start is None:
         return
