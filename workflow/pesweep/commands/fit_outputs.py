@@ -63,7 +63,7 @@ class FitOutputs:
             data=self.audit.as_dict() | {"digest": self._digest()},
         )
         note = "Before the refit on all frames." if result.spec.refit else ""
-        for name, plot in draw(result).items():
+        for name, plot in draw(result, assessment.test_errors).items():
             plot.write(self.plots / name, note)
 
     def _digest(self) -> str:

@@ -5,23 +5,22 @@ import numpy as np
 from pesweep.campaign.plots import BLUE, COLOURS, DOTS, GREY, Plot, label_logarithmic, panels
 from pesweep.data.dataset import Dataset
 from pesweep.fitting.result import FitResult
-from pesweep.fitting.scores import errors_mev
-from pesweep.potentials.fitted import FittedPotential
+from pesweep.fitting.scores import Errors
 from pesweep.training.history import History
 from pesweep.units import ANGSTROM_PER_BOHR
 
 PLOTS = "errors", "learning_curves"
 
 
-def draw(result: FitResult) -> dict[str, Plot]:
+def draw(result: FitResult, test_errors: Errors) -> dict[str, Plot]:
     """Each of the `PLOTS`, by its name."""
     test = result.data[result.frames.test]
-    errors = _error_plot(result.scored, test, result.data.energies.min())
+    errors = _error_plot(test_errors, test, result.data.energies.min())
     return dict(zip(PLOTS, [errors, _learning_plot(result.histories)], strict=True))
 
 
-def _error_plot(potential: FittedPotential, test: Dataset, lowest: float) -> Plot:
-    energy, force = errors_mev(potential, test)
+def _error_plot(errors: Errors, test: Dataset, lowest: float) -> Plot:
+    energy, force = errors
     shown = [(test.energies - lowest, energy, "energy above the lowest (eV)", "meV")]
     if force is not None and test.forces is not None:
         reference, error = (x.ravel() / ANGSTROM_PER_BOHR for x in (test.forces, force))

@@ -26,7 +26,7 @@ def budget_of(
 ) -> Budget:
     """The budget for training `model` and its fellow members on these frames.
 
-    `spent_seconds` of the spec's minutes go on other things, though training gets at least half.
+    `spent_seconds` of the spec's minutes go on other things, though training gets a quarter or more.
     """
     if spec.solver == "direct":
         return Budget((1,))
@@ -41,7 +41,7 @@ def budget_of(
         affordable = work.iterations_within(1e12 * spec.teraflops / spec.members)
         steps = tuple(min(count, affordable) for count in steps)
     seconds = 60 * spec.minutes if spec.minutes else inf
-    seconds = max(seconds - spent_seconds, seconds / 2)
+    seconds = max(seconds - spent_seconds, seconds / 4)
     if spec.refit:
         seconds *= 1 - REFIT_SHARE
     return Budget(steps, seconds, spec.least_gain, cores)
@@ -70,9 +70,7 @@ def scoring_seconds(spec: FitSpec, model: Model, data: Dataset, frames: Partitio
     began = time.monotonic()
     sample = predict(data.positions[:TIMED_FRAMES])[0]
     frame_seconds = (time.monotonic() - began) / len(sample)
-    scored = (
-        len(scored_training_frames(data, frames)) + len(frames.validation) + 2 * len(frames.test)
-    )
+    scored = len(scored_training_frames(data, frames)) + len(frames.validation) + len(frames.test)
     return FIXED_SECONDS + spec.members * scored * frame_seconds
 
 

@@ -24,6 +24,8 @@ MIN_STEPS = {
     "direct": 1,
 }  # with fewer, training has hardly begun
 
+Errors = tuple[Floats, Floats | None]  # as `errors_mev` gives them
+
 
 @dataclass(frozen=True)
 class Assessment:
@@ -32,13 +34,15 @@ class Assessment:
     Attributes:
         errors: What `summarise` gives, for "train", "validation" and "test".
         problems: A sentence for each reason why the fit should not be used. It passes without any.
+        test_errors: Those of each test frame.
     """
 
     errors: dict[str, dict[str, float]]
     problems: list[str]
+    test_errors: Errors
 
 
-def errors_mev(potential: Potential, data: Dataset) -> tuple[Floats, Floats | None]:
+def errors_mev(potential: Potential, data: Dataset) -> Errors:
     """Fit minus reference: energies in meV, and forces in meV/bohr where the data have them."""
     energies, forces = potential.predict(data.positions, data.forces is not None)
     energy_errors = 1000 * (energies - data.energies)
@@ -53,7 +57,11 @@ def _rms(values: Floats) -> float:
 
 def summarise(potential: Potential, data: Dataset) -> dict[str, float]:
     """The errors on some frames, each with its unit in its name. Forces count by component."""
-    energy, force = errors_mev(potential, data)
+    return _summary(errors_mev(potential, data), data)
+
+
+def _summary(errors: Errors, data: Dataset) -> dict[str, float]:
+    energy, force = errors
     summary = {
         "frames": len(data),
         "rmse_mev": _rms(energy),
@@ -80,9 +88,11 @@ def assess(result: FitResult) -> Assessment:
     """Score a fit on each part of its data, as it was before any refit."""
     parts = {name: result.data[frames] for name, frames in result.frames._asdict().items()}
     parts["train"] = result.data[scored_training_frames(result.data, result.frames)]
-    errors = {name: summarise(result.scored, part) for name, part in parts.items()}
+    by_frame = {name: errors_mev(result.scored, part) for name, part in parts.items()}
+    errors = {name: _summary(by_frame[name], part) for name, part in parts.items()}
     errors["train"]["frames"] = len(result.frames.train)
-    return Assessment(errors, _beside_a_constant(result, errors) + _hardly_begun(result))
+    problems = _beside_a_constant(result, errors) + _hardly_begun(result)
+    return Assessment(errors, problems, by_frame["test"])
 
 
 def _beside_a_constant(result: FitResult, errors: dict[str, dict[str, float]]) -> list[str]:
