@@ -24,7 +24,7 @@ from pesweep.fitting.prepare import prepare
 from pesweep.fitting.recipe import recipe
 from pesweep.fitting.scores import assess
 from pesweep.fitting.spec import FitSpec
-from pesweep.fitting.split import MAX_HELD_OF_LARGE, split
+from pesweep.fitting.split import max_held, split
 from pesweep.fitting.start import Start
 from pesweep.outputs import claim
 from pesweep.settings import Count, Positive, listed, plain_errors
@@ -150,7 +150,7 @@ def spec_for(data: Dataset, settings: dict[str, Any], start: Start | None) -> Fi
     if defaults["optimizer"] == "soap":
         defaults["device"] = "auto"
         if frames < len(data):  # its validation chooses nothing, and the test set gives the error
-            defaults["validation"] = min(max(2, frames // 20), MAX_HELD_OF_LARGE)
+            defaults["validation"] = min(max(2, frames // 20), max_held(len(data.numbers)))
     if settings.get("model", defaults["model"]) != defaults["model"]:
         raise PesweepError(f"model: a fit from a {defaults['model']} model cannot change its kind")
     if settings.keys() & {"iterations", "members"}:

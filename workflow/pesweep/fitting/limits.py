@@ -26,7 +26,7 @@ def budget_of(
 ) -> Budget:
     """The budget for training `model` and its fellow members on these frames.
 
-    `spent_seconds` of the spec's minutes go on other things, though training gets a quarter or more.
+    `spent_seconds` of its minutes go on other things, though training gets at least a quarter.
     """
     if spec.solver == "direct":
         return Budget((1,))

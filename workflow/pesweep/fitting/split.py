@@ -16,7 +16,7 @@ HELD_SHARE = 0.1
 MAX_HELD = 5000
 # A larger molecule's frames are so slow to evaluate that scoring them all would rival the training.
 MAX_SMALL_ATOMS = 5
-MAX_HELD_OF_LARGE = 1000
+MAX_HELD_ATOMS = 9000  # over all the frames of one part
 
 
 class Split(NamedTuple):
@@ -40,11 +40,16 @@ def split(data: Dataset, spec: FitSpec, start: Start | None = None) -> Split:
     return Split(frames._replace(train=frames.train[: spec.train_size]), deciding)
 
 
+def max_held(atoms: int) -> int:
+    """The most frames that a fit holds out to validate, or to test, unless it is told how many."""
+    return MAX_HELD if atoms <= MAX_SMALL_ATOMS else MAX_HELD_ATOMS // atoms
+
+
 def scored_training_frames(data: Dataset, frames: Partition) -> Ints:
     """Those that give a fit's training errors: all, or for a large molecule an even sample."""
     if len(data.numbers) <= MAX_SMALL_ATOMS:
         return frames.train
-    return frames.train[:: ceil(len(frames.train) / MAX_HELD_OF_LARGE)]
+    return frames.train[:: ceil(len(frames.train) / max_held(len(data.numbers)))]
 
 
 def _drawn(data: Dataset, spec: FitSpec) -> Partition:
@@ -52,8 +57,7 @@ def _drawn(data: Dataset, spec: FitSpec) -> Partition:
     free = np.flatnonzero(~is_test)
     if spec.train is None and len(free) < MIN_FRAMES:
         raise PesweepError(f"it has {len(free)} frames, and a fit needs {MIN_FRAMES}")
-    max_held = MAX_HELD if len(data.numbers) <= MAX_SMALL_ATOMS else MAX_HELD_OF_LARGE
-    usual = min(round(HELD_SHARE * len(free)), max_held)
+    usual = min(round(HELD_SHARE * len(free)), max_held(len(data.numbers)))
     validation = points_of(spec.validation or usual, len(free))
     groups = None if data.groups is None else data.groups[free]
     if not is_test.any():
