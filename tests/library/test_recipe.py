@@ -16,6 +16,7 @@ from pesweep.checks.effort import usual_effort
 from pesweep.fitting.recipe import recipe
 from pesweep.fitting.spec import FitSpec
 from pesweep.pipeline.config import completed, parse_config
+from pesweep.potentials.potential import Sum
 from pesweep.training import loop
 from pesweep.training.soap_engine import SoapEngine
 
@@ -112,6 +113,15 @@ def test_dynamics_through_ase_keep_their_energy(fitted):
         totals.append(atoms.get_total_energy())
         kinetic.append(atoms.get_kinetic_energy())
     assert np.ptp(totals) < 0.01 * np.ptp(kinetic)
+
+
+def test_a_squeezed_bond_costs_more_than_any_dive_and_the_data_feel_no_wall(fitted):
+    potential = pesweep.load(fitted.model).potential
+    walls = Sum(tuple(term for term in potential.added if term.kind == "wall"))
+    assert not walls.predict(potential.domain.examples_bohr, False)[0].any()
+    squeezed = DATA.positions[:5].copy()
+    squeezed[:, 1] = (squeezed[:, 0] + squeezed[:, 1]) / 2  # the C-O bond, at half its length
+    assert (walls.predict(squeezed, False)[0] > 1000).all()
 
 
 def test_a_slow_model_gets_a_shorter_check_that_says_so(fitted, monkeypatch):

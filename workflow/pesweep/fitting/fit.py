@@ -229,4 +229,7 @@ def _potential(
     potential = FittedPotential((ensemble, *baseline), domain)
     if spec.wall is None:
         return potential
-    return potential + Wall.around(domain, spec.wall)
+    wall = Wall.around(domain, spec.wall)
+    if spec.model.dives_steeply:
+        return potential + wall + wall.inner()
+    return potential + wall

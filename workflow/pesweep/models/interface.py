@@ -46,6 +46,7 @@ class ModelSettings(Strict):
     kind: ClassVar[str]  # its name in configs, paths and model files
     title: ClassVar[str]  # its name in tables and figures
     is_linear: ClassVar[bool] = False  # in its parameters, so that one solve fits it
+    dives_steeply: ClassVar[bool] = False  # where atoms meet, so that its wall needs an inner one
     protocol_keys: ClassVar[tuple[str, ...]] = ()  # fields that a campaign fixes, and never sweeps
 
     @classmethod

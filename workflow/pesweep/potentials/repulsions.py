@@ -21,6 +21,7 @@ SCREENINGS = {
     "zbl": [(0.18175, 3.19980), (0.50986, 0.94229), (0.28022, 0.40290), (0.02817, 0.20162)],
 }
 WALL_STIFFNESS = 200  # in spans of the training energies
+INNER_WALL_START, INNER_WALL_STIFFNESS = 0.85, 50  # as multiples of the outer one's
 
 
 class NuclearRepulsion(Term):
@@ -90,6 +91,11 @@ class Wall(Term):
         """The wall that starts at this share of the shortest training distances."""
         height_ev = WALL_STIFFNESS * float(np.ptp(domain.energies_ev))
         return cls(domain.numbers, share * domain.pair_range()[0], height_ev)
+
+    def inner(self) -> Self:
+        """A much stiffer wall that starts further in, for a model that can dive past this one."""
+        starts_bohr = INNER_WALL_START * self.starts_bohr
+        return type(self)(self.numbers, starts_bohr, INNER_WALL_STIFFNESS * self.height_ev)
 
     @property
     @override

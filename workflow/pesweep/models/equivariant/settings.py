@@ -33,6 +33,7 @@ class EquivariantSettings(ModelSettings):
 
     kind = "equivariant"
     title = "equivariant network"
+    dives_steeply = True
 
     channels: Annotated[Count, Field(le=512)] = 32
     interactions: Annotated[Several, Field(le=MAX_INTERACTIONS)] = 3
