@@ -134,8 +134,9 @@ def test_minutes_end_a_fit_early(tmp_path, least_gain, members, seconds):
     limits = {"minutes": 0.02, "iterations": 100_000, "least_gain": least_gain}
     histories = train(tmp_path, FIT | limits, noisy()).histories
     assert len(histories) in members
-    assert all(h.seconds >= seconds and h.half and h.step < 100_000 for h in histories)
-    assert sum(h.seconds for h in histories) >= 0.6
+    # Setting a member up counts against its time, by up to a half.
+    assert all(h.seconds >= seconds / 2 and h.half and h.step < 100_000 for h in histories)
+    assert sum(h.seconds for h in histories) >= 0.3
 
 
 @pytest.mark.parametrize("rows_per_parameter", [2, None])

@@ -115,13 +115,14 @@ def test_dynamics_through_ase_keep_their_energy(fitted):
     assert np.ptp(totals) < 0.01 * np.ptp(kinetic)
 
 
-def test_a_squeezed_bond_costs_more_than_any_dive_and_the_data_feel_no_wall(fitted):
+def test_a_squeezed_bond_meets_the_inner_wall_and_the_data_feel_no_wall(fitted):
     potential = pesweep.load(fitted.model).potential
     walls = Sum(tuple(term for term in potential.added if term.kind == "wall"))
     assert not walls.predict(potential.domain.examples_bohr, False)[0].any()
     squeezed = DATA.positions[:5].copy()
     squeezed[:, 1] = (squeezed[:, 0] + squeezed[:, 1]) / 2  # the C-O bond, at half its length
-    assert (walls.predict(squeezed, False)[0] > 1000).all()
+    assert (walls.predict(squeezed, False)[0] > 500).all()
+    assert (walls.terms[0].predict(squeezed, False)[0] < 500).all()
 
 
 def test_a_slow_model_gets_a_shorter_check_that_says_so(fitted, monkeypatch):

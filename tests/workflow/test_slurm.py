@@ -55,7 +55,7 @@ def test_the_tables_equal_a_local_runs(cluster, tmp_path):
     remote.run("datasets")
     assert not queue(remote)
     remote.run()
-    local = Workspace(tmp_path / "local")
+    local = Workspace(tmp_path / "local", conda=True)  # SOAP's last bits depend on the LAPACK
     local.configure({}, BOTH_NETWORKS).run()
     assert remote.files(TABLES) == local.files(TABLES) != {}
 
