@@ -130,13 +130,14 @@ def test_one_wild_validation_error_outweighs_a_small_gain_at_all_the_others():
 @pytest.mark.parametrize(
     ("least_gain", "members", "seconds"), [(None, {2}, 0.6), (0.2, {*range(3, 9)}, 0.15)]
 )
-def test_minutes_end_a_fit_early(tmp_path, least_gain, members, seconds):
+def test_minutes_end_a_fit_early(tmp_path, monkeypatch, least_gain, members, seconds):
+    # Setting a member up counts against its time, and takes long on a busy machine.
+    monkeypatch.setattr("pesweep.fitting.members.time", SimpleNamespace(monotonic=lambda: 0.0))
     limits = {"minutes": 0.02, "iterations": 100_000, "least_gain": least_gain}
     histories = train(tmp_path, FIT | limits, noisy()).histories
     assert len(histories) in members
-    # Setting a member up counts against its time, by up to a half.
-    assert all(h.seconds >= seconds / 2 and h.half and h.step < 100_000 for h in histories)
-    assert sum(h.seconds for h in histories) >= 0.3
+    assert all(h.seconds >= seconds and h.half and h.step < 100_000 for h in histories)
+    assert sum(h.seconds for h in histories) >= 0.6
 
 
 @pytest.mark.parametrize("rows_per_parameter", [2, None])
