@@ -15,8 +15,8 @@ from pesweep.kernels.layout import array, lanes, record
 from pesweep.kernels.memory import Memory
 from pesweep.kernels.tiles import tiles
 from pesweep.models.schnet.storage import window
-from pesweep.studies.h2plus.config import CurveProtocol
-from pesweep.studies.h2plus.plan import Cell
+from pesweep.studies.h2plus.cell import Cell
+from pesweep.studies.h2plus.protocol import CurveProtocol
 from pesweep.studies.h2plus.training import train_cell
 from pesweep.training.engine import Problem
 from pesweep.training.kernel_engine import KernelEngine

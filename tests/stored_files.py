@@ -13,9 +13,8 @@ from tempfile import TemporaryDirectory
 import pesweep
 from molecules import BOHR, EQUIVARIANT, KINDS, extended_xyz, morse_data, potential_of, water
 from pesweep.files import FORMAT, write_text
-from pesweep.studies.h2plus.cells import cell_text
-from pesweep.studies.h2plus.config import H2Plus
-from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
+from pesweep.studies.h2plus.cell import Cell, cell_text
+from pesweep.studies.h2plus.protocol import CurveProtocol
 from pesweep.training.checkpoints import StoppedError
 from small_fits import KERNEL, LEAST_SQUARES, NETWORK, TORCH, train
 
@@ -48,7 +47,7 @@ def make(folder, scratch):
     for name, settings in (ENGINES | {"soap": EQUIVARIANT}).items():
         with suppress(StoppedError):
             train(folder / "checkpoints" / name, settings, iterations=2 * STOP, stop=(0, STOP))
-    cell = cell_text(H2PlusPlan(H2Plus(), scratch), Cell(1.0, 3.5, 11, 0, 200))
+    cell = cell_text(CurveProtocol(), Cell(1.0, 3.5, 11, 0, 200), "stored")
     write_text(folder / "cell.json", cell)
     write_text(folder / "predictions.json", json.dumps(models))
 

@@ -1,6 +1,7 @@
 """Run campaigns as a user does: through the `snakemake` and `pesweep` commands."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -88,12 +89,16 @@ class Workspace:
             )
 
     def finish(self, driver, succeeds=True):
+        """Wait for as long as the driver has news, since a busy machine is no fault."""
+        log = self.folder / "driver.log"
         try:
-            code = driver.wait(900)
+            while driver.poll() is None:
+                size = log.stat().st_size
+                wait_for(lambda: driver.poll() is not None or log.stat().st_size > size)  # noqa: B023
         finally:
             driver.kill()
-        printed = (self.folder / "driver.log").read_text()
-        assert (code == 0) == succeeds, printed[-6000:]
+        printed = log.read_text()
+        assert (driver.returncode == 0) == succeeds, printed[-6000:]
         return printed
 
     def run(self, *arguments, succeeds=True):
@@ -108,11 +113,15 @@ class Workspace:
 
     def pesweep(self, *arguments):
         command = [DRIVER / "pesweep", *arguments, "--directory", self.folder]
-        return subprocess.check_output(command, text=True, cwd=self.source)
+        return subprocess.check_output(command, text=True, cwd=self.source, env=self.environment)
 
     def shell(self, line):
         environment = self.environment | {"PATH": f"{self.environment['PATH']}:{DRIVER}"}
         subprocess.run(line, shell=True, check=True, cwd=self.source, env=environment)
+
+    def answer(self, choice):
+        """Run the command that the driver offers, when it stops because the code has changed."""
+        self.shell(re.search(rf"^  (.*pesweep {choice} .*)$", self.run(succeeds=False), re.M)[1])
 
     def _attempts(self):
         folder = self.results / "attempts"
@@ -134,7 +143,7 @@ class Workspace:
         """The process that is training a fit here, or None."""
         for process in psutil.process_iter(["cmdline", "cwd"]):
             words = process.info["cmdline"] or []
-            if words[1:4] == ["-m", "pesweep.pipeline.jobs", "train_fit"] and (
+            if words[1:4] == ["-m", "pesweep.pipeline", "train_fit"] and (
                 process.info["cwd"] == str(self.folder)
             ):
                 return process
@@ -149,11 +158,11 @@ class Workspace:
         wait_for(lambda: self.checkpoint_step() > step)
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=1200):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
+        time.sleep(0.05)
     return found
 
 

@@ -12,13 +12,10 @@ max-status-checks-per-second: 1
 slurm-init-seconds-before-status-checks: 10
 local-cores: 1 # for the tiny steps, which run where Snakemake does
 latency-wait: 60
-retries: 2 # each with more time and memory
+retries: 2 # each with more time and memory; a job that makes progress gets as many as it needs
 
-# The rest is as in profiles/local, which gives the reasons.
+# The rest is as in profiles/local.
 software-deployment-method: [conda]
 scheduler: greedy
 keep-going: true
 show-failed-logs: true
-keep-incomplete: true
-rerun-incomplete: true
-rerun-triggers: [mtime, params]

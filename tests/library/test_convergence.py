@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from pesweep.studies.h2plus import refining, training
-from pesweep.studies.h2plus.config import Convergence, CurveProtocol
+from pesweep.studies.h2plus.cell import Cell
+from pesweep.studies.h2plus.config import Convergence
 from pesweep.studies.h2plus.convergence import judge
-from pesweep.studies.h2plus.plan import Cell
 from pesweep.studies.h2plus.problem import initial_parameters, problem
+from pesweep.studies.h2plus.protocol import CurveProtocol
 from pesweep.studies.h2plus.scores import rms
 
 PROTOCOL = CurveProtocol()

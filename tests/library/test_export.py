@@ -3,6 +3,7 @@
 import ctypes
 import shutil
 import subprocess
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,8 +13,11 @@ import pytest
 from ase import Atoms
 
 import pesweep
-from molecules import BOHR, HARTREE, KINDS, NUMBERS, morse_data, potential_of
+from molecules import BOHR, HARTREE, KINDS, NUMBERS, morse_data, on_springs, potential_of
 from pesweep.exporting.surface import Surface
+from pesweep.fitting.fit import untrained
+from pesweep.fitting.spec import FitSpec
+from pesweep.potentials.domain import Domain
 from pesweep.potentials.ensemble import Ensemble
 from pesweep.potentials.fitted import FittedPotential
 from pesweep.potentials.repulsions import NuclearRepulsion
@@ -116,6 +120,48 @@ def test_a_wide_schnet_with_shifted_softplus_takes_its_room_from_the_heap(tmp_pa
     )
 
 
+IN_A_SMALL_THREAD = """
+import ctypes, sys, threading, numpy
+positions = numpy.load("frame.npy")
+gradient = numpy.empty_like(positions)
+energy = ctypes.CDLL("./pes.so").pes_energy
+energy.restype = ctypes.c_double
+threading.stack_size(128 * 1024)
+threading.Thread(target=lambda: print(energy(positions.ctypes, gradient.ctypes))).start()
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"),
+    [
+        ("CH3CH2OH", {"model": "pip", "degree": 3}),
+        ("C6H6", KINDS["schnet"] | {"width": 16}),
+        ("isobutane", KINDS["schnet"]),
+        ("isobutane", KINDS["equivariant"]),
+    ],
+)
+def test_a_larger_molecule_fits_in_the_stack_of_any_thread(tmp_path, name, settings):
+    data = on_springs(name, 20)
+    ensemble = Ensemble([untrained(FitSpec.of(settings), data)])
+    model = saved(tmp_path, FittedPotential((ensemble,), Domain.of(data)))
+    compiled(tmp_path, model)
+    np.save(tmp_path / "frame.npy", frame := BOHR * data.positions[0])
+    printed = subprocess.check_output([sys.executable, "-c", IN_A_SMALL_THREAD], cwd=tmp_path)
+    expected = pesweep.load(model).predict(data.numbers, frame).energies
+    assert float(printed) == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.skipif(not shutil.which("gfortran"), reason="there is no gfortran")
+def test_the_longest_name_gives_standard_fortran_2003(tmp_path):
+    name = "a" * 31
+    model = saved(tmp_path, potential_of("pip"))
+    pesweep.export(model, "c", tmp_path, name=name)
+    sources = [f"{name}_module.f90", f"{name}_example.f90"]
+    command = ["gfortran", "-std=f2003", "-pedantic", "-Wall", "-c", *sources]
+    compiler = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (compiler.returncode, compiler.stderr) == (0, "")
+
+
 @pytest.mark.skipif(not shutil.which("gfortran"), reason="there is no gfortran")
 def test_the_examples_build_as_they_say_and_fortran_calls_a_batch(tmp_path):
     potential = potential_of("pipnn", 2, "coulomb", 0.95)
@@ -142,7 +188,10 @@ def test_the_examples_build_as_they_say_and_fortran_calls_a_batch(tmp_path):
         "call mine_batch_au(5, x, e)\nprint *, e, mine_energy_au(x(:, :, 2))\nend\n"
     )
     found = printed(
-        ["gfortran -std=f2018 -Wall -Werror mine_module.f90 main.f90 mine.o", "./a.out < in.txt"]
+        [
+            "gfortran -std=f2003 -pedantic -Wall -Werror mine_module.f90 main.f90 mine.o",
+            "./a.out < in.txt",
+        ]
     )
     energies = pesweep.load(model).predict(NUMBERS, frames()[[30, 31, 32, 33, 34, 31]]).energies
     assert HARTREE * np.array(found) == pytest.approx(energies, abs=1e-9)

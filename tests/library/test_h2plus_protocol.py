@@ -5,9 +5,10 @@ import pytest
 
 from pesweep.studies.h2plus import curve
 from pesweep.studies.h2plus.autograd import held_out_rmse
-from pesweep.studies.h2plus.config import CurveProtocol, H2Plus
-from pesweep.studies.h2plus.plan import Cell
+from pesweep.studies.h2plus.cell import Cell
+from pesweep.studies.h2plus.config import H2Plus
 from pesweep.studies.h2plus.problem import initial_parameters, problem, rates
+from pesweep.studies.h2plus.protocol import CurveProtocol
 from pesweep.studies.h2plus.scores import rms
 from pesweep.studies.h2plus.training import train_cell
 

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from pesweep.campaign.attempts import Attempts
 from pesweep.files import read_json, write_json
-from pesweep.pipeline import jobs
+from pesweep.pipeline import runner
 from pesweep.pipeline.campaign import Campaign
 from pesweep.pipeline.config import parse_config
 from pesweep.studies.h2plus import curve, gates, training, verdict, verify
-from pesweep.studies.h2plus.cells import make_cells, read_cells
+from pesweep.studies.h2plus.cells import read_cells
 from pesweep.studies.h2plus.scores import Crossover, Scores
 
 CUTOFFS = [1.0, 2.0, 3.0]
@@ -31,10 +31,14 @@ class Study:
         self.campaign = Campaign(parse_config(config))
         self.plan, self.attempts = self.campaign.h2plus, Attempts(self.campaign.folder)
         self.campaign.record("a test")
-        make_cells(self.plan, self.plan.main_cells(), self.attempts)
+        self.train(self.plan.main_cells())
 
-    def job(self, name, output):
-        jobs.run(name, self.campaign.config.name, "", self.plan.folder / output)
+    def job(self, name, *wildcards):
+        runner.run(name, wildcards, self.campaign.config.name)
+
+    def train(self, cells):
+        for name in dict.fromkeys(map(self.plan.job_name, cells)):
+            self.job("train_bundle", name)
 
     def plant(self, cells, ratios):
         """Give scheme A the errors of scheme B times a chosen ratio, by λ and cutoff."""
@@ -48,15 +52,15 @@ class Study:
     def tabulate(self, ratios=None, audit_ratios=None):
         if ratios:
             self.plant(self.plan.main_cells(), ratios)
-        self.job("choose_audit", "audit_ends.json")
-        make_cells(self.plan, self.plan.audit_cells(), self.attempts)
+        self.job("choose_audit")
+        self.train(self.plan.audit_cells())
         if ratios:
             self.plant(self.plan.audit_cells(), audit_ratios or ratios)
-        self.job("tabulate_h2plus", "tables/rmse.csv")
+        self.job("tabulate_h2plus")
         return self
 
     def judge(self):
-        self.job("judge_h2plus", "verdict.json")
+        self.job("judge_h2plus")
         return read_json(self.plan.folder / "verdict.json")
 
     def records(self):
@@ -70,7 +74,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 
 def test_every_gate_passes_on_a_sound_study():
     study = Study(torch_checks=True).tabulate()
-    study.job("train_autograd", "autograd.json")
+    study.job("train_autograd")
     found = study.judge()
     assert {name: gate["passed"] for name, gate in found["gates"].items()} == dict.fromkeys(
         [
@@ -115,7 +119,7 @@ def test_a_grid_without_the_named_weights_gets_tables_and_no_verdict():
     found = study.judge()
     assert (found["verdict"], found["failed_gates"]) == (None, [])
     assert {cell.cutoff for cell in study.plan.all_cells()} == {2.0}  # no control, and no audit
-    study.job("plot_h2plus", "figures/crossover.png")
+    study.job("plot_h2plus")
 
 
 def test_the_curve_gate_fails_on_a_wrong_slope(monkeypatch):
@@ -145,7 +149,7 @@ def test_the_isolation_gate_fails_when_cells_share_state(monkeypatch):
 
 def test_the_continuity_gate_fails_when_autograd_disagrees():
     study = Study(torch_checks=True).tabulate()
-    study.job("train_autograd", "autograd.json")
+    study.job("train_autograd")
     path = study.plan.continuity_task().path
     record = read_json(path)
     record["energy_rmse_hartree"][1]["B"] *= 1.05
@@ -172,8 +176,8 @@ def test_the_complete_gate_fails_on_a_missing_or_infinite_cell():
 
 def test_the_fingerprints_gate_fails_on_a_cell_from_other_code():
     records = Study().tabulate().records()
-    next(iter(records.values()))["code"] = "other"
-    assert gates.check_fingerprints(records)["passed"] is False
+    next(iter(records.values()))["fingerprint"] = "inputs+other"
+    assert gates.check_fingerprints(Study().plan, records)["passed"] is False
 
 
 def test_the_runtime_gate_fails_past_its_limit():

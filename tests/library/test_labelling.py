@@ -11,7 +11,7 @@ from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.data.dataset import Dataset
 from pesweep.learning import labelling
 from pesweep.studies.schnet.config import SurfacesConfig
-from pesweep.training.checkpoints import StoppedError
+from pesweep.training.checkpoints import Checkpoints, StoppedError
 
 POINTS = 20
 REGION = {"first_bohr": [2, 3], "second_bohr": [2, 3], "angle_degrees": [60, 180], "points": POINTS}
@@ -29,8 +29,11 @@ class StoppedOnce(MorsePotential):
 
 
 def labelled(folder):
-    label_batch(plan := SurfacesPlan(CONFIG, folder), "mine", 0)
-    return Dataset.load(plan.batches["mine"][0].require())
+    plan = SurfacesPlan(CONFIG, folder)
+    (task,) = plan.batches["mine"]
+    checkpoints = Checkpoints(folder / "checkpoints", task.fingerprint, 600)
+    label_batch(plan.systems["mine"], 0, task.path, checkpoints)
+    return Dataset.load(task.require())
 
 
 def test_a_stopped_batch_goes_on_with_the_next_point(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Files, fingerprints and the kernel cache."""
 
+import errno
 import os
 import platform
 import subprocess
@@ -15,13 +16,15 @@ from pesweep import fingerprint
 from pesweep.campaign.tasks import Task
 from pesweep.errors import PesweepError
 from pesweep.files import atomic, read_json, write_arrays, write_json
+from pesweep.kernels.compiler import entry_point
+from pesweep.outputs import claim
 
 LIBRARY = Path(fingerprint.__file__).parents[1]
 TRAIN = """
 import logging, sys
 logging.basicConfig(level=logging.INFO)
-from pesweep.studies.h2plus.config import CurveProtocol
-from pesweep.studies.h2plus.plan import Cell
+from pesweep.studies.h2plus.protocol import CurveProtocol
+from pesweep.studies.h2plus.cell import Cell
 from pesweep.studies.h2plus.training import train_cell
 print(train_cell(CurveProtocol(), Cell(1.0, 2.0, 11, 0, 500)))
 """
@@ -44,7 +47,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 @given(share=st.floats(0, 0.95), suffix=st.sampled_from([".json", ".npz"]))
 def test_a_truncated_file_is_damaged(tmp_path_factory, share, suffix):
     task = Task(tmp_path_factory.mktemp("cut") / f"a{suffix}", "key")
-    record = {"fingerprint": "key", "values": list(range(20))}
+    record = {"fingerprint": task.fingerprint, "values": list(range(20))}
     if suffix == ".json":
         write_json(task.path, record)
     else:
@@ -60,25 +63,26 @@ def test_a_file_from_a_later_release_is_refused_not_replaced(tmp_path):
         read_json(tmp_path / "a.json")
 
 
-@pytest.mark.parametrize(
-    ("helper", "same"),
-    [
-        ('"""Words."""\n# more\ndef f(x: float) -> float:\n    return (2\n * x)', True),
-        ("from pesweep import files\ndef f(x):\n    return 2 * x", False),
-        ("if TYPE_CHECKING:\n    import pesweep.other\ndef f(x):\n    return 2 * x", True),
-        ("def f(x):\n    return 2.0 * x", False),
-        ("def f(x):\n    return 3 * x", False),
-    ],
-)
-def test_code_is_hashed_by_meaning_through_its_imports(tmp_path, monkeypatch, helper, same):
-    monkeypatch.setattr(fingerprint, "PACKAGE", tmp_path)
-    monkeypatch.setattr(fingerprint, "_read", fingerprint._read.__wrapped__)
-    (tmp_path / "top.py").write_text("def g():\n    from pesweep.helper import f")
-    hashes = set()
-    for text in ("def f(x):\n    return 2 * x", helper):
-        (tmp_path / "helper.py").write_text(text)
-        hashes.add(fingerprint.code_fingerprint.__wrapped__("pesweep.top"))
-    assert (len(hashes) == 1) == same
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_still_compiles_and_guards_its_outputs(
+    tmp_path, monkeypatch, number
+):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr("fcntl.flock", refuse)
+    monkeypatch.setenv("PESWEEP_CACHE", str(tmp_path / "kernels"))
+    assert entry_point(doubled)(21) == 42
+    model = tmp_path / "out/model.npz"
+    with claim([model], False):
+        with pytest.raises(PesweepError, match="another command is writing"), claim([model], False):
+            pass
+        model.touch()
+    assert list(model.parent.iterdir()) == [model]
+
+
+def doubled(x):
+    return 2 * x
 
 
 def test_two_jobs_at_once_compile_a_kernel_once(tmp_path):

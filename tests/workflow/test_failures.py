@@ -1,10 +1,12 @@
 """Nothing is lost, and nothing stale is served."""
 
+import json
 import os
 import re
 import signal
 import sys
 
+import pandas as pd
 import pytest
 
 from workspace import FIT, TABLES, Workspace, long_fit, wait_for
@@ -37,17 +39,36 @@ def test_failed_cells_spare_their_bundle_and_each_reruns_alone(space):
     assert {name for name in space.trained_by(space.run) if "=100." in name} == {CELL.format(3)}
 
 
-def test_divergence_is_a_failure_that_stops_no_other_and_withdraws_old_tables(space):
-    space.configure({}, {"systems": ["h3"]}).run()
+def test_a_divergence_is_marked_in_the_tables_and_fails_the_run(space):
     h2plus = {"lambdas": [0, 1, 2, 1.7e308], "job_axes": ["cutoff"]}
-    space.configure(h2plus, {"systems": ["h3"], "rho": [1e300, 0.1, 1]}).run(succeeds=False)
+    systems = {"h3": {"rho": [1e300, 0.1, 1]}, "all_bad": {"like": "h3", "rho": [1e300]}}
+    printed = space.configure(h2plus, {"systems": systems}).run(succeeds=False)
+    assert "are written, but 7 of the cells and fits failed" in printed
     status = space.pesweep("status")
     assert "H2+ cells: 15 done, 5 failed, 0 missing" in status
     assert "h3 fits: 2 done, 1 failed, 0 missing" in status
-    assert status.count("cause: diverged") == 6
-    assert not space.files(TABLES)
-    assert not (space.results / "report.html").exists()
-    assert "not finished" in space.pesweep("summary")
+    assert status.count("cause: diverged") == 7
+
+    def table(name):
+        return pd.read_csv(space.results / f"{name}.csv")
+
+    fits = table("surfaces/tables/fits")
+    diverged = fits["why_failed"].str.startswith("diverged")
+    assert diverged.tolist() == fits["test_rmse_mev"].isna().tolist() == [True, False, False, True]
+    assert fits["failed"][diverged].all()
+    assert table("surfaces/tables/energy")["rmse_best_mev"].isna().equals(diverged)
+    assert set(table("surfaces/tables/comparisons")["second"]) == {1}
+    assert table("h2plus/tables/crossover")["lambda"].tolist() == [0, 1, 2]
+    assert table("h2plus/tables/diverged")["lambda"].tolist() == [1.7e308] * 5
+    verdict = json.loads((space.results / "h2plus/verdict.json").read_text())
+    assert verdict["gates"]["re-derived"]["passed"]
+    assert "complete" in verdict["failed_gates"]
+    summary = space.pesweep("summary")
+    assert "5 cells FAILED" in summary and "all_bad, SchNet: every fit DIVERGED." in summary
+
+    assert not space.trained_by(lambda: space.run(succeeds=False))
+    path = fits["path"][0]
+    assert len(space.trained_by(lambda: space.run(path, succeeds=False))) == 1
 
 
 def test_a_truncated_cell_or_model_is_made_again(space):
@@ -94,7 +115,11 @@ def test_a_fit_survives_signals_and_a_killed_driver_to_the_bit(tmp_path, engine)
     wait_for(lambda: log.exists() and "of 10," not in (text := log.read_text()) and "step" in text)
     threads = space.trainer().threads()
     assert sum(thread.user_time > 0.05 for thread in threads) == 1  # the one that it was given
+    space.trainer().suspend()
+    status = space.pesweep("status")
+    assert "0 failed, 0 missing, 1 running" in status and "rerun" not in status
     space.trainer().terminate()
+    space.trainer().resume()
     assert "stopped by SIGTERM" in space.finish(driver, succeeds=False)
     assert space.checkpoint_step() > 0
 

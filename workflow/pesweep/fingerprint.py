@@ -10,15 +10,14 @@ from typing import Any
 
 from pesweep.files import PACKAGE
 
-# These carry values, bytes or messages, but compute no result: editing them retrains nothing.
+# No result passes through these, so they are neither hashed nor followed.
 NOT_NUMERICAL = (
-    "pesweep.settings",
+    "pesweep",
     "pesweep.errors",
-    "pesweep.files",
+    "pesweep.version",
     "pesweep.fingerprint",
-    "pesweep.kernels.compiler",
+    "pesweep.locks",
     "pesweep.models.registry",  # a fit names its own kind of model, and rests on no other
-    "pesweep.training.checkpoints",
     "pesweep.training.progress",
 )
 DIGITS = 16
@@ -36,45 +35,61 @@ def file_sha256(path: Path) -> str:
 
 
 @cache
-def code_fingerprint(*modules: str) -> str:
-    """A hash of `modules` and of all that they import from this package, without running them.
+def code_fingerprint(*roots: str) -> str:
+    """One hash of all the code that `module_hashes` finds."""
+    return fingerprint(sorted(module_hashes(*roots).values()))
 
-    It reads syntax trees, so comments, docstrings, annotations and formatting do not count.
+
+def module_hashes(*roots: str) -> dict[str, str]:
+    """A hash of each root, and of each module of this package that they import, however deeply.
+
+    Nothing is run. Syntax trees are read, so comments, docstrings, annotations, formatting and the
+    wording of errors and logs do not count.
+
+    Args:
+        *roots: Each is a module; or `module:function` for one function and the imports within it.
     """
     hashes: dict[str, str] = {}
-    waiting = list(modules)
+    waiting = list(roots)
     while waiting:
-        module = waiting.pop()
-        if module not in hashes:
-            hashes[module], imports = _read(module)
+        name = waiting.pop()
+        if name not in hashes:
+            hashes[name], imports = _read(name)
             waiting += imports
-    return fingerprint(sorted(hashes.values()))
+    return hashes
 
 
 def _source(module: str) -> Path:
-    return PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+    path = PACKAGE.joinpath(*module.split(".")[1:])
+    if (path / "__init__.py").is_file():
+        return path / "__init__.py"
+    return path.with_suffix(".py")
 
 
 @cache
-def _read(module: str) -> tuple[str, list[str]]:
-    if not _source(module).is_file():  # a kind of model that is defined outside this package
+def _is_hashed(module: str) -> bool:
+    is_ours = module.startswith("pesweep.") and module not in NOT_NUMERICAL
+    # Where file names ignore case, the class `Model` would pass for model.py.
+    return is_ours and module.islower() and _source(module).is_file()
+
+
+@cache
+def _read(name: str) -> tuple[str, list[str]]:
+    """The hash of a module or a function, and the modules that it needs."""
+    module, _, function = name.partition(":")
+    if not _is_hashed(module):  # a kind of model that is defined outside this package
         return module, []
-    tree = ast.parse(_source(module).read_bytes())
-    imports = [
-        name
-        for name in _imported_names(tree)
-        if name.startswith("pesweep.")
-        and not name.startswith(NOT_NUMERICAL)
-        and _source(name).is_file()
-    ]
-    return fingerprint(_meaning(tree)), imports
+    tree: ast.AST = ast.parse(_source(module).read_bytes())
+    if function:
+        (tree,) = (node for node in ast.walk(tree) if getattr(node, "name", None) == function)
+    package = module.rpartition(".")[0]  # Python runs its __init__.py first
+    needed = [other for other in (package, *_imported_names(tree)) if _is_hashed(other)]
+    return fingerprint(_meaning(tree)), needed
 
 
 def _imported_names(tree: ast.AST) -> Iterator[str]:
-    for node in ast.iter_child_nodes(tree):
-        if _never_runs(node):
-            continue
-        yield from _imported_names(node)
+    """Those under TYPE_CHECKING too, since an argument's methods run wherever it is passed."""
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module:
@@ -85,19 +100,28 @@ def _imported_names(tree: ast.AST) -> Iterator[str]:
 def _meaning(node: Any) -> Any:
     """The tree as plain lists. Empty fields are left out, as Python versions differ in them."""
     if isinstance(node, list):
-        return [_meaning(item) for item in node if not _never_runs(item)]
+        return [_meaning(item) for item in node if not _only_informs(item)]
     if not isinstance(node, ast.AST):
         return repr(node)
+    if isinstance(node, ast.Raise) and isinstance(node.exc, ast.Call):
+        return ["Raise", _meaning(node.exc.func)]  # its kind, without its message
     fields = [
         (name, _meaning(value))
         for name, value in ast.iter_fields(node)
-        if value is not None and value != [] and name not in ("annotation", "returns")
+        if value is not None and value != [] and not _is_annotation(node, name)
     ]
     return [type(node).__name__, fields]
 
 
-def _never_runs(node: Any) -> bool:
-    """Whether `node` is a docstring, or a block of imports for the type checker."""
-    if isinstance(node, ast.If):
-        return isinstance(node.test, ast.Name) and node.test.id == "TYPE_CHECKING"
-    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+def _is_annotation(node: ast.AST, field: str) -> bool:
+    """A function's annotations do nothing. Those of a class's fields convert and check settings."""
+    return field == "returns" or (field == "annotation" and isinstance(node, ast.arg))
+
+
+def _only_informs(node: Any) -> bool:
+    """Whether `node` is a docstring, or a line for the log."""
+    if not isinstance(node, ast.Expr):
+        return False
+    if isinstance(node.value, ast.Call):
+        return ast.unparse(node.value.func).startswith("log.")
+    return isinstance(node.value, ast.Constant)

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import SoftFileLock, Timeout
 
 from pesweep.errors import PesweepError
 from pesweep.files import write_text
 from pesweep.fingerprint import file_sha256
+from pesweep.locks import locked_if_possible
 
 HASHES = ".pesweep"
 
@@ -125,18 +126,22 @@ def claim(
 def _locked(path: Path) -> Iterator[None]:
     is_new_folder = not path.parent.exists()
     lock_path = path.with_name(f".{path.name}.lock")
-    lock = FileLock(lock_path)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise PesweepError(f"another command is writing {path}; choose another --out") from None
-    except OSError as error:
-        raise PesweepError(f"{path} cannot be written: {error.strerror}") from None
-    try:
-        yield
-    finally:
-        lock_path.unlink(missing_ok=True)  # while it is held, so that nobody takes a dead lock
-        lock.release()
+    with ExitStack() as stack:
         if is_new_folder:
-            with suppress(OSError):  # it stays if anything was written
-                path.parent.rmdir()
+            stack.callback(_remove_if_empty, path.parent)
+        try:
+            if not stack.enter_context(locked_if_possible(lock_path, blocking=False)):
+                # A lock that is only a file's presence works everywhere.
+                stack.enter_context(SoftFileLock(f"{lock_path}.soft", blocking=False))
+        except Timeout:
+            raise PesweepError(f"another command is writing {path}; choose another --out") from None
+        except OSError as error:
+            raise PesweepError(f"{path} cannot be written: {error.strerror}") from None
+        # It is removed while it is held, so that nobody takes a dead lock.
+        stack.callback(lock_path.unlink, missing_ok=True)
+        yield
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()

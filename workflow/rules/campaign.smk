@@ -1,20 +1,18 @@
-# Read the config, and tell Snakemake which results are current.
+# Read the config, and give every rule the means to run a job of the library.
 
 import os
 import re
-import uuid
 
+import snakemake
 from platformdirs import user_cache_path
 from snakemake.settings.types import DeploymentMethod
 
-from pesweep.pipeline.campaign import Campaign
 from pesweep.campaign.status import record_command
+from pesweep.pipeline import upgrades
+from pesweep.pipeline.campaign import Campaign
 from pesweep.pipeline.config import completed, parse_config
-from pesweep.files import write_text
-from pesweep.fingerprint import code_fingerprint
+from pesweep.pipeline.steps import Steps
 
-# Rewritten at every start, so it is newer than any result. See `unless`.
-CLOCK = ".snakemake/clock"
 ENVS = ROOT / "envs"
 
 
@@ -29,73 +27,46 @@ def config_origin():
 def load_campaign():
     if workflow.remote_exec:  # the user may have edited the config while this job was queued
         return Campaign.stored(str(config.get("name", "default")))
-    if "--no-hooks" in sys.argv:
-        raise PesweepError("--no-hooks would leave jobs with the settings of an earlier run")
     campaign = Campaign(completed(parse_config(config, ORIGIN), ORIGIN))
     campaign.check_owner(ORIGIN)
-    for study in campaign.studies.values():
-        study.sources()  # a missing data file stops the run here
-    write_text(Path(CLOCK), uuid.uuid4().hex, durable=False)
+    for study in campaign.studies:
+        campaign.plan(study)  # a missing data file stops the run here
     return campaign
 
 
-def unless(current, needs=lambda _: []):
-    """Inputs that make their job run unless the library finds its result current.
-
-    A result carries the fingerprint of all that made it. That, and not a file's time or Snakemake's
-    own records, says whether it is stale. It also catches a damaged file, or a cell that is missing
-    from its bundle. `needs` gives the files that the job reads.
-    """
-
-    def inputs(wildcards):
-        files = [CLOCK, *map(str, needs(wildcards))]
-        try:
-            return [ancient(file) for file in files] if current(wildcards) else files
-        except PesweepError as error:
-            sys.exit(str(error))
-
-    return inputs
+def open_question():
+    """What the user must decide first, if the code has changed since the last start."""
+    if workflow.remote_exec or not campaign.config_path.is_file() or campaign.is_recorded():
+        return None
+    command = "pesweep"
+    if not LIBRARY_IS_INSTALLED:  # the fingerprints must be those of this copy
+        command = f"PYTHONPATH={shlex.quote(str(LIBRARY))} pesweep"
+    return upgrades.question(Campaign.stored(campaign.config.name), campaign, command)
 
 
-def cells_are_done(wildcards):
-    """Whether the H2+ cell, or every cell of the bundle, with this name is current."""
-    plan = campaign.h2plus
-    return all(plan.task(cell).done() for cell in plan.cells_named(wildcards.name))
-
-
-def audit_cells(_):
-    """The files of the H2+ audit. Snakemake asks again once the audit is chosen."""
-    checkpoints.choose_audit.get()
-    return campaign.h2plus.targets(campaign.h2plus.audit_cells())
-
-
-def fit_of(wildcards):
-    """The fit that a job's wildcards name."""
-    try:
-        return campaign.surfaces.fit_named(wildcards.system, wildcards.name)
-    except PesweepError as error:
-        sys.exit(str(error))
-
-
-def tables(folder, names):
-    """The files of some tables: CSV, Markdown, and the JSON that the report is built from."""
-    return expand(f"{folder}/tables/{{name}}.{{kind}}", name=names, kind=["csv", "md", "json"])
-
-
-def figures(folder, names):
-    return expand(f"{folder}/figures/{{name}}.{{kind}}", name=names, kind=["png", "pdf"])
-
-
-def code(*modules):
-    """A parameter that changes with the meaning of these modules, to redo cheap steps."""
-    return lambda _: code_fingerprint(*(f"pesweep.{module}" for module in modules))
+def record_start():
+    if QUESTION:
+        sys.exit(QUESTION)
+    campaign.record(ORIGIN)
+    upgrades.record_code(campaign)
+    # With --directory, Snakemake has moved there, and does not say from where.
+    caller = Path.cwd()
+    if workflow.overwrite_workdir:
+        names_snakefile = not {"-s", "--snakefile"}.isdisjoint(sys.argv)
+        caller = Path(os.environ.get("PWD", ROOT)) if names_snakefile else ROOT
+    targets = workflow.dag_settings.targets
+    record_command(campaign.folder, caller, sys.argv[1:], targets, snakemake.__version__)
 
 
 ORIGIN = config_origin()
 try:
     campaign = load_campaign()
+    QUESTION = open_question()
 except PesweepError as error:
     sys.exit(str(error))
+if QUESTION and workflow.output_settings.dryrun:
+    print(QUESTION, file=sys.stderr)
+steps = Steps(campaign)
 
 # As in envs/create.sh: conda cannot work under a path with spaces or accents.
 if not (
@@ -108,15 +79,21 @@ LOGS = f"{RESULTS}/logs"
 KERNELS = os.environ.get("PESWEEP_CACHE", ".snakemake/kernels")
 # Without conda, jobs run in the Python that Snakemake is installed in, whether or not it is active.
 PYTHON = os.environ.get("PESWEEP_PYTHON", sys.executable)
-if DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method:
+USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+if USES_CONDA:
     PYTHON = "python"
-# Rules run `job NAME LOG --output FILE ...`: the function of that name in `pesweep/pipeline/jobs.py`.
+# A calculator may come from an environment module, whose path Snakemake would drop under conda.
+# Other jobs do without it there, since its packages would hide those of their environment.
+USERS_PATH = [os.environ["PYTHONPATH"]] if os.environ.get("PYTHONPATH") else []
+CALCULATOR_PATH = os.pathsep.join([str(LIBRARY), *USERS_PATH])
+JOB_PATH = str(LIBRARY) if USES_CONDA else CALCULATOR_PATH
+# Rules run `job LOG NAME WILDCARD ...`: the function of that name in `pesweep/pipeline/jobs.py`.
 PREAMBLE = f"""set -euo pipefail
-export PYTHONPATH={shlex.quote(str(LIBRARY))} PYTHONNOUSERSITE=1
+export PYTHONPATH={shlex.quote(JOB_PATH)} PYTHONNOUSERSITE=1
 export PESWEEP_CACHE={shlex.quote(KERNELS)}
 job() {{
-    exec {shlex.quote(PYTHON)} -m pesweep.pipeline.jobs "$1" --log "$2" "${{@:3}}" \\
-        --campaign {shlex.quote(campaign.config.name)} 2> "$2"
+    exec {shlex.quote(PYTHON)} -m pesweep.pipeline "${{@:2}}" --log "$1" \\
+        --campaign {shlex.quote(campaign.config.name)} 2> "$1"
 }}
 """
 shell.prefix(PREAMBLE.replace("{", "{{").replace("}", "}}"))

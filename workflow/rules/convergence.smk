@@ -3,32 +3,27 @@
 
 rule tabulate_depths:
     input:
-        unless_current=unless(lambda _: campaign.plan_is_current("h2plus", ORIGIN)),
-        cells=lambda _: h2plus.targets(h2plus.depth_cells()),
+        needs=unless_done(lambda _: steps.tabulate_depths()),
     output:
-        tables=tables(H2PLUS, h2plus_files.DEPTH_TABLES),
+        tables=paths(steps.tabulate_depths()),
     log:
         f"{LOGS}/h2plus/depth_tables.log",
     localrule: True
     conda:
         ENVS / "core.yaml"
-    params:
-        code=code("studies.h2plus.convergence"),
     shell:
-        "job tabulate_depths {log:q} --output {output.tables[0]:q}"
+        "job {log:q} tabulate_depths"
 
 
 rule plot_depths:
     input:
-        tables=rules.tabulate_depths.output.tables,
+        needs=unless_done(lambda _: steps.plot_depths()),
     output:
-        figures=figures(H2PLUS, h2plus_files.DEPTH_FIGURES),
+        figures=paths(steps.plot_depths()),
     log:
         f"{LOGS}/h2plus/depth_figures.log",
     localrule: True
     conda:
         ENVS / "core.yaml"
-    params:
-        code=code("studies.h2plus.convergence_figures"),
     shell:
-        "job plot_depths {log:q} --output {output.figures[0]:q}"
+        "job {log:q} plot_depths"

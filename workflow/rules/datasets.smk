@@ -11,10 +11,7 @@ wildcard_constraints:
 # On the login node, since compute nodes are often offline.
 rule fetch_archive:
     input:
-        unless_current=unless(
-            lambda w: surfaces.datasets[w.system].done()
-            or surfaces.download_is_current(w.system, w.file)
-        ),
+        needs=unless_done(lambda w: steps.fetch_archive(w.system, w.file)),
     output:
         archive=f"{SURFACES}/{{system}}/{{file}}",
     log:
@@ -25,32 +22,29 @@ rule fetch_archive:
     conda:
         ENVS / "core.yaml"
     shell:
-        "job fetch_archive {log:q} --output {output.archive:q} --system {wildcards.system:q}"
+        "job {log:q} fetch_archive {wildcards.system:q} {wildcards.file:q}"
 
 
 # On the login node too: it takes seconds, and downloads the package that holds the Fortran.
 rule label_h3:
+    input:
+        needs=unless_done(lambda w: steps.label_h3(w.system)),
     output:
-        labels=f"{SURFACES}/{{system}}/bkmp2_sobol.csv.gz",
-        contour=f"{SURFACES}/{{system}}/bkmp2_relaxed_angle.csv.gz",
+        tables=paths(steps.label_h3("{system}")),
     log:
         f"{LOGS}/surfaces/{{system}}/bkmp2.log",
     localrule: True
     conda:
         ENVS / "fortran.yaml"
-    params:
-        points=lambda w: surfaces.systems[w.system].source(),
-        code=code("studies.schnet.bkmp2"),
     shell:
-        "job label_h3 {log:q} --output {output.labels:q} --contour {output.contour:q}"
-        " --system {wildcards.system:q}"
+        "job {log:q} label_h3 {wildcards.system:q}"
 
 
 rule label_points:
     input:
-        unless_current=unless(lambda w: surfaces.batches[w.system][int(w.batch)].done()),
+        needs=unless_done(lambda w: steps.label_points(w.system, w.batch)),
     output:
-        labels=update(f"{SURFACES}/{{system}}/labels/batch={{batch}}.npz"),
+        receipt=touch(paths(steps.label_points("{system}", "{batch}"))),
     log:
         f"{LOGS}/surfaces/{{system}}/labels/batch={{batch}}.log",
     conda:
@@ -59,17 +53,31 @@ rule label_points:
     resources:
         runtime=runtime(lambda w: surface_needs.labelling_need(surfaces, w.system)),
         mem_mb=memory(lambda w: surface_needs.labelling_need(surfaces, w.system)),
+    params:
+        path=lambda _: CALCULATOR_PATH,
     shell:
-        "job label_points {log:q} --output {output.labels:q} --system {wildcards.system:q}"
-        " --batch {wildcards.batch:q}"
+        "export PYTHONPATH={params.path:q};"
+        " job {log:q} label_points {wildcards.system:q} {wildcards.batch:q}"
+
+
+rule batch:
+    input:
+        receipt=receipt_unless_done(lambda w: steps.label_points(w.system, w.batch)),
+    output:
+        labels=update(f"{SURFACES}/{{system}}/labels/batch={{batch}}.npz"),
+    log:
+        f"{LOGS}/surfaces/{{system}}/labels/batch={{batch}}.required.log",
+    retries: 0
+    localrule: True
+    conda:
+        ENVS / "core.yaml"
+    shell:
+        "job {log:q} label_points {wildcards.system:q} {wildcards.batch:q} --require"
 
 
 rule build_dataset:
     input:
-        sources_unless_current=unless(
-            lambda w: surfaces.datasets[w.system].done(),
-            needs=lambda w: surfaces.made_sources(w.system),
-        ),
+        needs=unless_done(lambda w: steps.build_dataset(w.system)),
     output:
         dataset=update(f"{SURFACES}/{{system}}/dataset.npz"),
     log:
@@ -78,4 +86,4 @@ rule build_dataset:
     conda:
         ENVS / "core.yaml"
     shell:
-        "job build_dataset {log:q} --output {output.dataset:q} --system {wildcards.system:q}"
+        "job {log:q} build_dataset {wildcards.system:q}"

@@ -1,37 +1,22 @@
 # The H2+ study: cells, the audit that they choose, tables, figures and the verdict.
 
-from pesweep.files import RESOURCES
-from pesweep.studies.h2plus import plan as h2plus_files
-
 h2plus = campaign.h2plus
-H2PLUS = str(h2plus.folder)
 
 
-rule train_cell:
-    input:
-        unless_current=unless(cells_are_done),
-    output:
-        cell=update(f"{H2PLUS}/cells/{{name}}.json"),
-    log:
-        f"{LOGS}/h2plus/cells/{{name}}.log",
-    wildcard_constraints:
-        name="lambda=[^/]+/cutoff=[^/]+/seed=[^/]+/fold=[^/]+/(steps|iterations)=[^/]+",
-    conda:
-        ENVS / "core.yaml"
-    threads: 1
-    resources:
-        runtime=runtime(lambda w: h2plus_needs.cells_need(h2plus, w.name)),
-        mem_mb=memory(lambda w: h2plus_needs.cells_need(h2plus, w.name)),
-    shell:
-        "job train_cell {log:q} --output {output.cell:q} --name {wildcards.name:q}"
+def audited_cells(wildcards):
+    """The inputs of the tables. Snakemake asks again once the audit is chosen."""
+    if not workflow.remote_exec and not steps.choose_audit().settled():
+        checkpoints.choose_audit.get()
+    if len(tickets) == 1:  # by then the first is spent
+        tickets.append(f"{tickets[0]}_audit")
+    return unless_done(lambda _: steps.tabulate_h2plus())(wildcards)
 
 
-# The output is only a receipt. Were the cells outputs, one failure would discard its neighbours.
 rule train_bundle:
     input:
-        unless_current=unless(cells_are_done),
+        needs=unless_done(lambda w: steps.train_bundle(w.name)),
     output:
-        receipt=f"{H2PLUS}/bundles/{{name}}.json",
+        receipt=touch(paths(steps.train_bundle("{name}"))),
     log:
         f"{LOGS}/h2plus/bundles/{{name}}.log",
     wildcard_constraints:
@@ -43,65 +28,73 @@ rule train_bundle:
         runtime=runtime(lambda w: h2plus_needs.cells_need(h2plus, w.name)),
         mem_mb=memory(lambda w: h2plus_needs.cells_need(h2plus, w.name)),
     shell:
-        "job train_bundle {log:q} --output {output.receipt:q} --name {wildcards.name:q}"
+        "job {log:q} train_bundle {wildcards.name:q}"
+
+
+rule cell:
+    input:
+        receipt=receipt_unless_done(lambda w: steps.train_bundle(w.name)),
+    output:
+        cell=update(f"{h2plus.folder}/cells/{{name}}.json"),
+    log:
+        f"{LOGS}/h2plus/cells/{{name}}.log",
+    wildcard_constraints:
+        name="lambda=[^/]+/cutoff=[^/]+/seed=[^/]+/fold=[^/]+/(steps|iterations)=[^/]+",
+    retries: 0
+    localrule: True
+    conda:
+        ENVS / "core.yaml"
+    shell:
+        "job {log:q} train_bundle {wildcards.name:q} --require"
 
 
 checkpoint choose_audit:
     input:
-        unless_current=unless(lambda _: campaign.plan_is_current("h2plus", ORIGIN)),
-        cells=lambda _: h2plus.targets(h2plus.main_cells()),
+        needs=unless_done(lambda _: steps.choose_audit()),
     output:
-        ends=str(h2plus.audit_ends),
+        ends=paths(steps.choose_audit()),
     log:
         f"{LOGS}/h2plus/audit_ends.log",
     localrule: True
     conda:
         ENVS / "core.yaml"
-    params:
-        code=code("studies.h2plus.scores"),
     shell:
-        "job choose_audit {log:q} --output {output.ends:q}"
+        "job {log:q} choose_audit"
 
 
 rule tabulate_h2plus:
     input:
-        ends=str(h2plus.audit_ends),
-        cells=audit_cells,
-        published=RESOURCES / "published/h2plus.csv",
+        needs=audited_cells,
     output:
-        tables=tables(H2PLUS, h2plus_files.TABLES),
+        tables=paths(steps.tabulate_h2plus()),
     log:
         f"{LOGS}/h2plus/tables.log",
     localrule: True
     conda:
         ENVS / "core.yaml"
-    params:
-        code=code("studies.h2plus.tables"),
     shell:
-        "job tabulate_h2plus {log:q} --output {output.tables[0]:q}"
+        "job {log:q} tabulate_h2plus"
 
 
 rule plot_h2plus:
     input:
-        tables=rules.tabulate_h2plus.output.tables,
+        needs=unless_done(lambda _: steps.plot_h2plus()),
     output:
-        figures=figures(H2PLUS, h2plus_files.FIGURES),
+        figures=paths(steps.plot_h2plus()),
     log:
         f"{LOGS}/h2plus/figures.log",
     localrule: True
     conda:
         ENVS / "core.yaml"
-    params:
-        code=code("studies.h2plus.figures"),
     shell:
-        "job plot_h2plus {log:q} --output {output.figures[0]:q}"
+        "job {log:q} plot_h2plus"
 
 
 rule train_autograd:
     input:
-        unless_current=unless(lambda _: h2plus.continuity_task().done()),
+        needs=unless_done(lambda _: steps.train_autograd()),
     output:
-        errors=update(f"{H2PLUS}/autograd.json"),
+        errors=paths(steps.train_autograd()),
     log:
         f"{LOGS}/h2plus/autograd.log",
     priority: 1
@@ -112,15 +105,14 @@ rule train_autograd:
         runtime=runtime(lambda _: h2plus_needs.autograd_need(h2plus)),
         mem_mb=memory(lambda _: h2plus_needs.autograd_need(h2plus)),
     shell:
-        "job train_autograd {log:q} --output {output.errors:q}"
+        "job {log:q} train_autograd"
 
 
 rule judge_h2plus:
     input:
-        tables=rules.tabulate_h2plus.output.tables,
-        autograd=f"{H2PLUS}/autograd.json" if campaign.config.torch_checks else [],
+        needs=unless_done(lambda _: steps.judge_h2plus()),
     output:
-        verdict=f"{H2PLUS}/verdict.json",
+        verdict=paths(steps.judge_h2plus()),
     log:
         f"{LOGS}/h2plus/verdict.log",
     conda:
@@ -129,7 +121,5 @@ rule judge_h2plus:
     resources:
         runtime=runtime(lambda _: h2plus_needs.judging_need(h2plus)),
         mem_mb=memory(lambda _: h2plus_needs.judging_need(h2plus)),
-    params:
-        code=code("studies.h2plus.verdict", "studies.h2plus.verify"),
     shell:
-        "job judge_h2plus {log:q} --output {output.verdict:q}"
+        "job {log:q} judge_h2plus"

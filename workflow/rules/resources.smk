@@ -1,9 +1,9 @@
 # Turn the library's estimates into requests that the queue will accept.
 
 from functools import cache
-from math import ceil
 
-from pesweep.campaign.needs import partition_minutes
+import slurm_executor
+from pesweep.campaign.slurm import partition_minutes
 from pesweep.campaign.surfaces import needs as surface_needs
 from pesweep.studies.h2plus import needs as h2plus_needs
 
@@ -38,15 +38,16 @@ def memory(need):
     return lambda wildcards, attempt: need(wildcards).megabytes(attempt)
 
 
-def allow_retries_for_long_fits():
-    """Work that outlasts the queue's limit goes on from where it was, once for each retry."""
-    if not workflow.non_local_exec:
-        return
-    longest = {}
-    if "h2plus" in campaign.studies:
-        longest["train_bundle"] = h2plus_needs.longest_bundle(campaign.h2plus)
-    if "surfaces" in campaign.studies:
-        longest["train_fit"] = surface_needs.longest_fit(campaign.surfaces)
-    for name, need in longest.items():
-        if limit := longest_job_minutes(name):
-            workflow.get_rule(name).restart_times += ceil(need.minutes() / limit) - 1
+def progress_of(job):
+    """The files that show how far a job has got, if it is one that can go on from there."""
+    rule_steps = {
+        "train_bundle": lambda w: steps.train_bundle(w.name),
+        "label_points": lambda w: steps.label_points(w.system, w.batch),
+        "train_fit": lambda w: steps.train_fit(w.system, w.name),
+    }
+    if job.name not in rule_steps:
+        return set()
+    return rule_steps[job.name](job.wildcards).progress()
+
+
+slurm_executor.install(progress_of)

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from pesweep.campaign.tasks import Task
+from pesweep.campaign.workers import this_worker
 from pesweep.errors import PesweepError
 from pesweep.files import DamagedFileError, json_text, read_json, write_text
 
-UNFINISHED = "did not finish: it was killed, found the disk full, or is still running"
+UNFINISHED = "did not finish: it was killed, or found the disk full"
 
 
 class Attempts:
@@ -28,18 +29,17 @@ class Attempts:
         return self.folder / f"{result.relative_to(self.campaign)}.json"
 
     def last(self, task: Task) -> dict[str, Any] | None:
-        """The record of the last attempt at a task, unless that was for another fingerprint."""
+        """The record of the last attempt at a task, unless that was with other inputs or code."""
         with suppress(FileNotFoundError, DamagedFileError):
             record = read_json(self._path(task.path))
-            return record if record["fingerprint"] == task.fingerprint else None
+            return record if task.state_of(record["fingerprint"]) == "done" else None
         return None
 
-    def everything(self, since: float = 0.0) -> Iterator[dict[str, Any]]:
-        """Every record that was written after the file time `since`."""
+    def everything(self) -> Iterator[dict[str, Any]]:
+        """Every record."""
         for path in sorted(self.folder.rglob("[!.]*.json")):
-            if path.stat().st_mtime >= since:
-                with suppress(DamagedFileError):
-                    yield read_json(path)
+            with suppress(DamagedFileError):
+                yield read_json(path)
 
     @contextmanager
     def making(self, task: Task, step: str) -> Iterator[None]:
@@ -50,6 +50,7 @@ class Attempts:
             "fingerprint": task.fingerprint,
             "step": step,
             "log": self.log_path,
+            "worker": this_worker(),
             "failure": UNFINISHED,
             "seconds": last["seconds"] if last and last["failure"] else 0.0,
         }

@@ -17,8 +17,8 @@ class Paired:
 
     @classmethod
     def of(cls, first: Mapping[Any, float], second: Mapping[Any, float]) -> Self:
-        """Pair two ways' errors, each keyed by seed or partition. `second` needs every key."""
-        return cls(tuple(first[pair] / second[pair] for pair in first))
+        """Pair two ways' errors, each keyed by seed or partition, on the keys that both have."""
+        return cls(tuple(first[pair] / second[pair] for pair in first if pair in second))
 
     @property
     def median(self) -> float:

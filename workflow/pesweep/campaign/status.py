@@ -1,57 +1,36 @@
-"""Which cells and fits are done, which failed and why, and how to rerun each."""
+"""Which cells and fits are done, running or failed, why, and how to rerun each failure."""
 
-import argparse
-import os
 import shlex
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pesweep.campaign.attempts import Attempts
+from pesweep.campaign.attempts import UNFINISHED, Attempts
 from pesweep.campaign.tasks import Task
+from pesweep.campaign.workers import active_submissions, is_alive_here
 from pesweep.files import DamagedFileError, read_json, write_json
 
-# Snakemake's options that say what a campaign is and where it runs, as against what to do now.
-KEPT_OPTIONS = {
-    ("--profile",): None,
-    ("--workflow-profile",): None,
-    ("--snakefile", "-s"): None,
-    ("--directory", "-d"): None,
-    ("--jobs", "-j"): None,
-    ("--cores", "-c"): None,
-    ("--conda-prefix",): None,
-    ("--slurm-qos",): None,
-    ("--slurm-status-command",): None,
-    ("--configfile", "--configfiles"): "+",
-    ("--config", "-C"): "+",
-    ("--default-resources", "--default-res"): "+",
-    ("--sdm", "--software-deployment-method"): "+",
-}
 LISTED = 10
 CAUSES = {
     "missing": "missing",
     "stale": "stale: it is from other settings, data or code",
+    "outdated": "outdated: it is from other code",
     "damaged": "damaged: the file cannot be read",
 }
 
 
-def record_command(results: Path, arguments: Sequence[str], checkout: Path) -> None:
-    """Keep enough of this Snakemake call to ask for any one file in the same way."""
-    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
-    for names, count in KEPT_OPTIONS.items():
-        parser.add_argument(*names, dest=names[0], nargs=count or "?")
-    given = vars(parser.parse_known_args(arguments)[0])
-    options = []
-    for name, value in given.items():
-        if value:
-            options += [name, value] if isinstance(value, str) else [name, *value]
-    folder = Path.cwd()
-    if given["--directory"]:  # Snakemake has moved there, and does not say from where
-        folder = Path(os.environ.get("PWD", checkout)) if given["--snakefile"] else checkout
-    write_json(results / "command.json", {"folder": str(folder), "options": options})
+def record_command(
+    results: Path, folder: Path, arguments: Sequence[str], targets: Collection[str], version: str
+) -> None:
+    """Keep a call from `folder` to this `version` of Snakemake, to repeat for other targets."""
+    options = list(arguments)
+    for target in set(targets) & set(options):
+        options.remove(target)
+    call = {"folder": str(folder), "options": options, "snakemake": version}
+    write_json(results / "command.json", call)
 
 
 def rerun_command(results: Path, path: Path, here: Path) -> str:
@@ -67,12 +46,13 @@ def rerun_command(results: Path, path: Path, here: Path) -> str:
 
 @dataclass(frozen=True)
 class Entry:
-    """How one result stands; and unless it is done, why."""
+    """How one result stands; and unless it is done, why, and the last attempt's log and worker."""
 
     path: Path
-    state: str  # done, failed or missing
+    state: str  # done, running, failed or missing
     cause: str = ""
     log: str = ""
+    worker: dict[str, Any] | None = None
 
 
 def _entry(task: Task, attempts: Attempts) -> Entry:
@@ -80,44 +60,66 @@ def _entry(task: Task, attempts: Attempts) -> Entry:
         return Entry(task.path, "done")
     last = attempts.last(task)
     if last and last["failure"]:
-        return Entry(task.path, "failed", last["failure"], last["log"])
+        return Entry(task.path, "failed", last["failure"], last["log"], last.get("worker"))
     if state == "damaged":
         return Entry(task.path, "failed", CAUSES[state], last["log"] if last else "")
     return Entry(task.path, "missing", CAUSES[state])
 
 
-def survey(folder: Path, tasks: Mapping[str, list[Task]]) -> dict[str, list[Entry]]:
-    """How each group of a campaign's `tasks` stands, and which other steps have failed."""
+def _unless_running(entry: Entry, submissions: Mapping[str, str]) -> Entry:
+    """An attempt that has not ended is no failure, and nor is one that SLURM is to go on with."""
+    if entry.worker is None:
+        return entry
+    is_unfinished = entry.cause == UNFINISHED
+    job = submissions.get(entry.log)
+    if job and (is_unfinished or job != entry.worker["slurm_job"]):
+        return replace(entry, state="running", cause=f"SLURM job {job}")
+    if is_unfinished and is_alive_here(entry.worker):
+        return replace(entry, state="running", cause=f"process {entry.worker['pid']}")
+    return entry
+
+
+def survey(
+    folder: Path, tasks: Mapping[str, list[Task]], others: Sequence[Task]
+) -> dict[str, list[Entry]]:
+    """How each group of a campaign's `tasks` stands, and which `others` have failed or run."""
     attempts = Attempts(folder)
     groups = {name: [_entry(task, attempts) for task in group] for name, group in tasks.items()}
-    other_failures = [
-        Entry(Path(record["path"]), "failed", record["failure"], record["log"])
-        for record in attempts.everything(since=(folder / "config.yaml").stat().st_mtime)
-        if record["failure"] and not record["fingerprint"]
-    ]
-    if other_failures:
-        groups["other steps"] = other_failures
-    return groups
+    for task in others:
+        last = attempts.last(task)
+        if last and last["failure"]:
+            entry = Entry(task.path, "failed", last["failure"], last["log"], last.get("worker"))
+            groups.setdefault("other steps", []).append(entry)
+    logs = [entry.log for group in groups.values() for entry in group if entry.log]
+    submissions = active_submissions(logs)
+    return {
+        name: [_unless_running(entry, submissions) for entry in group]
+        for name, group in groups.items()
+    }
 
 
 def status_lines(
-    folder: Path, tasks: Mapping[str, list[Task]], here: Path, everything: bool
+    folder: Path, groups: Mapping[str, list[Entry]], here: Path, everything: bool
 ) -> Iterator[str]:
     """What `pesweep status` prints of the campaign in `folder`.
 
     Args:
         folder: The campaign's results.
-        tasks: Its costly results, in named groups.
+        groups: Its `survey`.
         here: Where the user is, so that each rerun command works from there.
         everything: Whether to name every task, and not only failed and the first missing ones.
     """
-    groups = survey(folder, tasks)
     yield f"{folder.name} ({folder})"
     for name, group in groups.items():
         counts = Counter(entry.state for entry in group)
-        states = (f"{counts[state]} {state}" for state in ("done", "failed", "missing"))
+        states = [f"{counts[state]} {state}" for state in ("done", "failed", "missing")]
+        if counts["running"]:
+            states.append(f"{counts['running']} running")
         yield f"  {name}: {', '.join(states)}"
-    entries = list(dict.fromkeys(entry for group in groups.values() for entry in group))
+    entries = list({entry.path: entry for group in groups.values() for entry in group}.values())
+    for entry in entries:
+        if entry.state == "running":
+            yield f"running {entry.path} ({entry.cause})"
     for entry in entries:
         if entry.state == "failed":
             yield f"\nfailed  {entry.path}\n  cause: {entry.cause}"

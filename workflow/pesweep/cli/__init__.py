@@ -4,8 +4,6 @@ import json
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import chdir
-from pathlib import Path
 from typing import Any
 
 import pesweep
@@ -13,24 +11,6 @@ from pesweep.cli.options import parser
 from pesweep.errors import PesweepError
 
 INTERRUPTED = 130  # the shell's status for Ctrl-C
-
-
-def _look_into(command: str, names: list[str], directory: Path, everything: bool = False) -> None:
-    from pesweep.campaign.status import status_lines
-    from pesweep.pipeline.campaign import Campaign
-    from pesweep.pipeline.summary import summary_lines
-
-    found = sorted(path.parent.name for path in directory.glob("results/*/config.yaml"))
-    if not found:
-        raise PesweepError(f"No campaign has run in {directory.resolve()}; see --directory.")
-    here = Path.cwd()
-    with chdir(directory):
-        for campaign in map(Campaign.stored, names or found):
-            if command == "status":
-                lines = status_lines(campaign.folder, campaign.tasks(), here, everything)
-            else:
-                lines = summary_lines(campaign)
-            print(*lines, sep="\n")
 
 
 def _with_settings(options: dict[str, Any]) -> dict[str, Any]:
@@ -53,8 +33,10 @@ def _with_settings(options: dict[str, Any]) -> dict[str, Any]:
 
 def _run(command: str, options: dict[str, Any]) -> bool:
     """Run a command, print its result, and say whether all was well."""
-    if command in ("status", "summary"):
-        _look_into(command, **options)
+    if command in ("status", "summary", "keep", "retrain"):
+        from pesweep.cli.campaigns import run_on_campaigns
+
+        run_on_campaigns(command, **options)
         return True
     as_json = options.pop("json", False)
     if command == "fit":

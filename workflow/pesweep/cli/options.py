@@ -185,8 +185,10 @@ def _add_campaign_commands(commands: Any) -> None:
     add_reading_options(command)
 
     about = {
-        "status": "list a campaign's done, failed and missing cells, and how to rerun each failure",
+        "status": "list a campaign's done, running and failed cells, and how to rerun each failure",
         "summary": "print a campaign's main results, and where its files are",
+        "keep": "after an upgrade, let a campaign's results from the earlier code count as current",
+        "retrain": "after an upgrade, let the next run replace the results from the earlier code",
     }
     for name, summary in about.items():
         add = _command(commands, name, summary, "", "paper -d /scratch/you").add_argument
@@ -194,6 +196,8 @@ def _add_campaign_commands(commands: Any) -> None:
         add("-d", "--directory", type=Path, default=Path(), help="the folder that holds results/")
         if name == "status":
             add("--all", dest="everything", action="store_true", help="name every cell")
+        if name == "retrain":
+            add("--labels", action="store_true", help="compute a calculator's labels again too")
 
 
 def parser() -> ArgumentParser:

@@ -18,8 +18,9 @@ from pesweep.data.elements import symbols
 from pesweep.data.reading.labelled import read_labelled
 from pesweep.data.reading.options import Reading, reading_from
 from pesweep.errors import PesweepError
+from pesweep.fingerprint import code_fingerprint, fingerprint
 from pesweep.fitting import fit as fitting
-from pesweep.fitting.identity import fit_fingerprint
+from pesweep.fitting.identity import code_roots, inputs_of
 from pesweep.fitting.prepare import prepare
 from pesweep.fitting.recipe import recipe
 from pesweep.fitting.scores import assess
@@ -103,7 +104,9 @@ def fit(
         if verbose:
             print(report, flush=True)
         start_hash = earlier.sha256 if earlier else None
-        key = fit_fingerprint(spec, len(data.numbers), data.digest(), start_hash)
+        atoms = len(data.numbers)
+        code = code_fingerprint(fitting.__name__, *code_roots(spec, atoms))
+        key = fingerprint(inputs_of(spec, atoms, data.digest(), start_hash), code)
         checkpoints = Checkpoints(outputs.checkpoints, key, CHECKPOINT_SECONDS)
         progress = Progress("training" if verbose else "")
         result = fitting.fit(

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from tabulate import tabulate
 
-from pesweep.campaign.tasks import number_label
+from pesweep.campaign.paths import number_label
 from pesweep.commands.fit_outputs import FitOutputs
 from pesweep.data.audit.report import Audit
 from pesweep.fitting.result import FitResult

@@ -1,6 +1,6 @@
-"""Which engine trains a fit, and the hash of all that the fit rests on."""
+"""Which engine trains a fit, and all that the fit rests on."""
 
-from pesweep.fingerprint import code_fingerprint, fingerprint
+from pesweep.fingerprint import fingerprint
 from pesweep.fitting.spec import FitSpec
 
 # By name, since the engines live in different environments.
@@ -27,10 +27,9 @@ def engine_class(spec: FitSpec, atoms: int) -> str:
     return ENGINES[engine_name(spec, atoms), spec.solver]
 
 
-def code_of(spec: FitSpec, atoms: int) -> str:
-    """A hash of the code that a fit runs: `fit` itself, its engine and its kind of model."""
-    engine = engine_class(spec, atoms).partition(":")[0]
-    return code_fingerprint("pesweep.fitting.fit", engine, type(spec.model).__module__)
+def code_roots(spec: FitSpec, atoms: int) -> tuple[str, ...]:
+    """The modules that a fit reaches by name, and not by an import: its engine and its model."""
+    return engine_class(spec, atoms).partition(":")[0], type(spec.model).__module__
 
 
 def settings_of(spec: FitSpec, atoms: int) -> dict[str, object]:
@@ -40,6 +39,6 @@ def settings_of(spec: FitSpec, atoms: int) -> dict[str, object]:
     return settings
 
 
-def fit_fingerprint(spec: FitSpec, atoms: int, digest: str | None, start: str | None) -> str:
-    """A hash of a fit's settings and code, its dataset's `digest`, and its `start`'s hash."""
-    return fingerprint(settings_of(spec, atoms), digest, start, code_of(spec, atoms))
+def inputs_of(spec: FitSpec, atoms: int, digest: str | None, start: str | None) -> str:
+    """A hash of a fit's settings, its dataset's `digest`, and its `start`'s hash."""
+    return fingerprint(settings_of(spec, atoms), digest, start)

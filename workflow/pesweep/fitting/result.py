@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from pesweep.data.dataset import Dataset
+from pesweep.data.dataset import Dataset, Floats
 from pesweep.data.partition import Partition
 from pesweep.files import prefixed, under
 from pesweep.fitting.spec import FitSpec
+from pesweep.fitting.split import split
 from pesweep.fitting.start import before_refit
 from pesweep.potentials.fitted import FittedPotential
 from pesweep.training.history import History, restored, stored
@@ -66,18 +67,33 @@ class FitResult:
         self.potential.save(path, record | extra, arrays)
 
     @classmethod
-    def load(cls, path: Path, data: Dataset) -> Self:
-        """Read what `save` wrote of a fit to these `data`."""
+    def load(cls, path: Path, data: Dataset, spec: FitSpec) -> Self:
+        """Read the model file of a fit to these `data` with this `spec`."""
         potential, record, arrays = FittedPotential.load_with_extras(path)
         scored = before_refit(potential, arrays)
         members = zip(restored(record, arrays), scored.ensemble.members, strict=True)
+        if "partition/train" in arrays:
+            frames = Partition(**under("partition", arrays))
+        else:
+            frames = _found_again(data, spec, under("held_out", arrays))
         return cls(
-            FitSpec.of(record["settings"]),
+            spec.normalised(),
             data,
-            Partition(**under("partition", arrays)),
+            frames,
             potential,
             scored,
             [replace(history, best=member.weights) for history, member in members],
-            record["iterations"],
-            record["continued"],
+            record.get("iterations", [history["step"] for history in record["histories"]]),
+            record.get("continued", False),
         )
+
+
+def _found_again(data: Dataset, spec: FitSpec, held_out: dict[str, Floats]) -> Partition:
+    """The frames of a campaign's model of format 1, which holds the held-out positions alone."""
+    places = {frame.tobytes(): index for index, frame in enumerate(data.positions)}
+    validation, test = (
+        np.array([places[frame.tobytes()] for frame in held_out[part]])
+        for part in ("validation", "test")
+    )
+    train = split(data, spec).frames.train
+    return Partition(train[~np.isin(train, [*validation, *test])], validation, test)

@@ -10,11 +10,11 @@ from typing import Any
 
 import llvmlite.binding
 import numba
-from filelock import FileLock
 from platformdirs import user_cache_path
 
 from pesweep.fingerprint import code_fingerprint, fingerprint
 from pesweep.kernels.tiles import cpu_features
+from pesweep.locks import locked_if_possible
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +64,8 @@ def _variant(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
         dispatcher = numba.njit(function, cache=True, **OPTIONS)
     finally:
         numba.config.CACHE_DIR = usual_folder
-    with FileLock(folder / "lock"):  # the second job waits, then loads the first one's work
+    # The second job waits, then loads the first one's work. Without locks, both compile.
+    with locked_if_possible(folder / "lock"):
         begin = time.perf_counter()
         compiled = dispatcher.compile(signature)
     if not dispatcher.stats.cache_hits:

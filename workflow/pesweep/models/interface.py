@@ -20,6 +20,8 @@ from pesweep.settings import Strict
 if TYPE_CHECKING:
     from pesweep.models.model import Model, Weights
 
+MAX_STACK_NUMBERS = 8192  # of a model's work space in C: half the 128 kB that any thread has
+
 
 class ModelSize(NamedTuple):
     """Rough sizes, known before any data are, from which time and memory are estimated."""

@@ -1,5 +1,6 @@
 """A config, and the folder of results that belongs to it."""
 
+import json
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -35,6 +36,7 @@ class Campaign:
         self.config_path = self.folder / "config.yaml"
         self.report_path = self.folder / "report.html"
         self.studies: dict[str, H2PlusPlan | PaperPlan] = {}
+        self._plans: dict[str, dict[str, Any]] = {}
         if config.h2plus:
             self.h2plus = self.studies["h2plus"] = H2PlusPlan(config.h2plus, self.folder / "h2plus")
         if config.surfaces:
@@ -70,31 +72,41 @@ class Campaign:
                 groups[f"{system} fits"] = [self.surfaces.task(fit) for fit in fits.values()]
         return groups
 
-    def plan_text(self, study: str, origin: str) -> str:
-        """All that a study's tables rest on, and which config it is from."""
-        plan = self.studies[study]
-        rests_on = {"torch_checks": self.config.torch_checks, "sources": plan.sources()}
-        return json_text({"origin": origin, **rests_on, "config": plan.config.model_dump()})
+    def plan(self, study: str) -> dict[str, Any]:
+        """All that a study's tables rest on, as JSON reads it back."""
+        if study not in self._plans:
+            plan = self.studies[study]
+            rests_on = {"torch_checks": self.config.torch_checks, "sources": plan.sources()}
+            self._plans[study] = json.loads(
+                json_text(rests_on | {"config": plan.config.model_dump()})
+            )
+        return self._plans[study]
 
-    def plan_is_current(self, study: str, origin: str) -> bool:
-        """Whether a study's tables on disk rest on this config, this code and these data."""
-        return _holds(self.studies[study].folder / "plan.json", self.plan_text(study, origin))
-
-    def config_is_current(self) -> bool:
-        """Whether the campaign was last started with this config."""
-        return _holds(self.config_path, self.config.to_yaml())
+    def is_recorded(self, study: str | None = None) -> bool:
+        """Whether the last start had this plan for a study; or without one, this whole config."""
+        if study is None:
+            is_the_same = _holds(self.config_path, self.config.to_yaml())
+            return is_the_same and all(map(self.is_recorded, self.studies))
+        with suppress(FileNotFoundError, DamagedFileError):
+            earlier = read_json(self.studies[study].folder / "plan.json")
+            return all(earlier.get(key) == value for key, value in self.plan(study).items())
+        return False
 
     def record(self, origin: str) -> None:
         """Write down what is about to run, and withdraw what was built on anything else."""
-        changed = [study for study in self.studies if not self.plan_is_current(study, origin)]
-        if changed or not self.config_is_current():
+        if not self.is_recorded():
             self.report_path.unlink(missing_ok=True)
             write_text(self.config_path, self.config.to_yaml())
-        for study in changed:
-            folder = self.studies[study].folder
-            for path in [path for pattern in DERIVED for path in folder.glob(pattern)]:
-                path.unlink()
-            write_text(folder / "plan.json", self.plan_text(study, origin))
+        for study, plan in self.studies.items():
+            if not self.is_recorded(study):
+                for path in [path for pattern in DERIVED for path in plan.folder.glob(pattern)]:
+                    path.unlink()
+            path, text = (
+                plan.folder / "plan.json",
+                json_text({"origin": origin, **self.plan(study)}),
+            )
+            if not _holds(path, text):
+                write_text(path, text)
 
     def check_owner(self, origin: str) -> None:
         """Refuse to replace what another config made under this name. Adding to it is fine."""

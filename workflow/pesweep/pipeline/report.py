@@ -13,13 +13,13 @@ from pesweep.version import __version__
 LIBRARIES = "numba", "numpy", "scipy", "pandas", "matplotlib"
 
 
-def report_page(campaign: Campaign, snakemake_version: str) -> str:
+def report_page(campaign: Campaign) -> str:
     """The HTML of a finished campaign."""
     sections = []
     versions = {
         "pesweep": __version__,
         "python": platform.python_version(),
-        "snakemake": snakemake_version,
+        "snakemake": read_json(campaign.folder / "command.json")["snakemake"],
     }
     if campaign.config.h2plus:
         sections += h2plus.sections(campaign.h2plus)

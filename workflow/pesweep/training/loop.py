@@ -4,7 +4,7 @@ import time
 from functools import partial
 from math import isfinite
 
-from pesweep.errors import PesweepError
+from pesweep.errors import DivergedError
 from pesweep.files import prefixed, under
 from pesweep.training import annealing
 from pesweep.training.budget import Allowance
@@ -83,7 +83,7 @@ def _has_ended(engine: Engine, allowance: Allowance, history: History) -> bool:
 
 def _note(history: History, engine: Engine, scores: Scores) -> None:
     if not isfinite(scores.loss):
-        raise PesweepError(
+        raise DivergedError(
             f"diverged: the validation loss is {scores.loss} at step {history.step:,}"
         )
     history.curve.append([history.step, *scores])

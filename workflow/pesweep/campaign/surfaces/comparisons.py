@@ -9,8 +9,8 @@ from typing import Any
 import pandas as pd
 
 from pesweep.campaign.paired import Paired
+from pesweep.campaign.paths import number_label
 from pesweep.campaign.surfaces.axes import AXES
-from pesweep.campaign.tasks import number_label
 
 METRICS = {"energy": "test_rmse_mev", "force": "test_force_mae_mev_bohr"}
 COLUMNS = [
@@ -33,6 +33,11 @@ class Setting:
     values: dict[str, Any]  # the system, the setting's name, and each axis or None
     fits: dict[str, dict[int, float]]  # each score, by partition
 
+    @property
+    def partitions(self) -> set[int]:
+        """Those on which it was trained to the end."""
+        return set(self.fits["test_rmse_mev"])
+
     def has(self, **values: Any) -> bool:
         """Whether its axes have these values."""
         return all(self.values[axis] == value for axis, value in values.items())
@@ -54,10 +59,11 @@ def settings(fits: pd.DataFrame) -> list[Setting]:
 
 
 def compare(first: Setting, second: Setting, metric: str) -> dict[str, Any]:
-    """The first setting's error over the second's, partition by partition."""
+    """The first setting's error over the second's, on each partition where neither diverged."""
     columns = METRICS[metric], f"half_{METRICS[metric]}"
     full, half = (Paired.of(first.fits[column], second.fits[column]) for column in columns)
-    checks = {"same_at_half": full.same_side(half), "resolved": full.resolved(half)}
+    is_whole = first.partitions == second.partitions  # a divergence might have gone either way
+    checks = {"same_at_half": full.same_side(half), "resolved": is_whole and full.resolved(half)}
     return full.columns() | {"half_ratio": half.median} | checks
 
 
@@ -66,7 +72,9 @@ def _pairs_along(found: list[Setting], axis: str) -> Iterator[tuple[Setting, Set
     for setting in found:
         groups[setting.apart_from(axis, *BRINGS.get(axis, ()))].append(setting)
     for group in groups.values():
-        yield from ((a, b) for a, b in combinations(group, 2) if a.values[axis] != b.values[axis])
+        for a, b in combinations(group, 2):
+            if a.values[axis] != b.values[axis] and a.partitions & b.partitions:
+                yield a, b
 
 
 def comparisons(fits: pd.DataFrame) -> pd.DataFrame:

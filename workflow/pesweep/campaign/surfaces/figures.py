@@ -33,7 +33,7 @@ ACTIVATIONS = {
 
 def build_figures(plan: SurfacesPlan) -> dict[str, Plot]:
     """Each of the plan's figures, by its name."""
-    fits = read_csv(plan.folder / "tables/fits.csv")
+    fits = read_csv(plan.folder / "tables/fits.csv").dropna(subset="test_rmse_mev")
     chosen = ChosenFigures(plan, fits)
     draw = {
         "rmse": lambda: _rmse(plan, fits),
@@ -44,7 +44,17 @@ def build_figures(plan: SurfacesPlan) -> dict[str, Plot]:
         "learning_curves": lambda: _learning_curves(plan, fits),
         "activations": _activations,
     }
+    for name, table in {"force_errors": "force_errors", "contours": "contour"}.items():
+        if read_scores(plan, table).empty:
+            draw[name] = _nothing_to_show
     return {name: draw[name]() for name in plan.figures()}
+
+
+def _nothing_to_show() -> Plot:
+    sentence = "Every fit that this figure would show has diverged."
+    figure = Figure((5, 1), layout="constrained")
+    figure.suptitle(sentence, fontsize=10)
+    return Plot("No figure", sentence, figure)
 
 
 def _style(setting: str) -> int:

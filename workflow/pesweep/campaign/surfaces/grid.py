@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from pesweep.campaign.paths import axes_path, number_label
 from pesweep.campaign.surfaces.axes import AXES
-from pesweep.campaign.tasks import axes_path, number_label
 from pesweep.fitting.spec import FitSpec
 from pesweep.training.budget import MAX_SPLIT
 

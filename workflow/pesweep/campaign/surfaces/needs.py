@@ -84,11 +84,6 @@ def _adam_need(plan: SurfacesPlan, fit: Fit, validation: int) -> Need:
     return Need(20 + step_seconds * steps, base_mb + ceil(20 * sqrt(1e5 * kernel_seconds)))
 
 
-def longest_fit(plan: SurfacesPlan) -> Need:
-    """That of the fit which takes longest."""
-    return max((fit_need(plan, fit) for fit in plan.all_fits()), key=Need.minutes)
-
-
 def labelling_need(plan: SurfacesPlan, name: str) -> Need:
     """That of one batch of the sampled system `name`."""
     system = plan.systems[name]

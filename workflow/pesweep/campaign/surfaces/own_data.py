@@ -9,7 +9,7 @@ from pesweep.campaign.surfaces.config import Surfaces
 from pesweep.campaign.surfaces.own_systems import FromFile, Own
 from pesweep.data.elements import symbols
 from pesweep.files import DamagedFileError, read_json, write_json
-from pesweep.fingerprint import fingerprint
+from pesweep.fingerprint import code_fingerprint, fingerprint
 from pesweep.fitting.recipe import FULL_BUDGETS, recipe
 from pesweep.fitting.start import Start
 
@@ -55,7 +55,8 @@ def _facts(system: FromFile, origin: list[str], start: Start | None) -> dict[str
     reading = system.reading()
     if start and not reading.atoms:
         reading = reading.model_copy(update={"atoms": symbols(start.potential.numbers)})
-    cached = CACHE / f"{fingerprint(origin, reading.model_dump())}.json"
+    code = code_fingerprint(f"{__name__}:{_facts.__name__}")
+    cached = CACHE / f"{fingerprint(origin, reading.model_dump(), code)}.json"
     with suppress(FileNotFoundError, DamagedFileError):
         return read_json(cached)["facts"]
     from pesweep.data.reading.labelled import read_labelled  # slow to import

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from typing_extensions import override
 
-from pesweep.campaign.surfaces.systems import READERS, System, hash_of_input
+from pesweep.campaign.surfaces.systems import System, hash_of_input
 from pesweep.data.reading.options import Reading, atomic_numbers
-from pesweep.fingerprint import code_fingerprint
 from pesweep.learning.settings import Sampling
 from pesweep.settings import Axis, Count, Nullable, Positive, Text, Values
 
@@ -24,10 +23,7 @@ class Own(System):
 
     @override
     def origin(self, name: str) -> list[str]:
-        hashes = [code_fingerprint(*READERS)]
-        if self.start_path:
-            hashes.append(hash_of_input(self.start_path, name, "start"))
-        return hashes
+        return [hash_of_input(self.start_path, name, "start")] if self.start_path else []
 
 
 class FromFile(Reading, Own):
@@ -86,7 +82,3 @@ class Sampled(Sampling, Own):  # type: ignore[override]
     @override
     def max_points(self) -> int:
         return sum(region.points for region in self.regions)
-
-    @override
-    def origin(self, name: str) -> list[str]:
-        return [*super().origin(name), code_fingerprint("pesweep.learning.labelling")]

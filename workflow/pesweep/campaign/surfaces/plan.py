@@ -7,18 +7,18 @@ from typing import Any
 from pesweep.campaign.surfaces.config import Surfaces
 from pesweep.campaign.surfaces.grid import Fit
 from pesweep.campaign.surfaces.sources import DatasetsPlan
-from pesweep.campaign.tasks import Task
+from pesweep.campaign.tasks import Task, job_code
 from pesweep.errors import PesweepError
-from pesweep.fingerprint import file_sha256, fingerprint
+from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint
 from pesweep.fitting.identity import (
     TORCH_ENGINES,
-    code_of,
+    code_roots,
     engine_name,
-    fit_fingerprint,
+    inputs_of,
     settings_of,
 )
 
-SCORES = ("fits", "curves", "energy_errors", "force_errors", "contour")
+SCORES = ("fits", "diverged", "curves", "energy_errors", "force_errors", "contour")
 TABLES = (
     "dynamics",
     "energy",
@@ -103,13 +103,19 @@ class SurfacesPlan(DatasetsPlan):
     @cached_property
     def _start_hashes(self) -> dict[str, str]:
         starts = {name: system.start_path for name, system in self.systems.items()}
-        return {name: file_sha256(path) for name, path in starts.items() if path}
+        return {name: file_sha256(path) for name, path in starts.items() if path and path.is_file()}
 
     def task(self, fit: Fit) -> Task:
         """A fit rests on the points themselves, so remaking the same points changes nothing."""
-        digest = self.digest(fit.system)
-        key = fit_fingerprint(fit.spec, self.atoms(fit), digest, self._start_hashes.get(fit.system))
-        return Task(self.model_path(fit), key)
+        inputs = self.inputs(fit, self.digest(fit.system))
+        return Task(self.model_path(fit), inputs, self._roots(fit), self.decisions)
+
+    def inputs(self, fit: Fit, digest: str | None) -> str:
+        """A hash of all that a fit rests on but the code, given the `digest` of its points."""
+        return inputs_of(fit.spec, self.atoms(fit), digest, self._start_hashes.get(fit.system))
+
+    def _roots(self, fit: Fit) -> tuple[str, ...]:
+        return job_code("train_fit"), *code_roots(fit.spec, self.atoms(fit))
 
     def columns(self, fit: Fit) -> dict[str, Any]:
         """What the table of every fit says of this one's settings."""
@@ -125,9 +131,19 @@ class SurfacesPlan(DatasetsPlan):
 
     def sources(self) -> dict[str, str]:
         """Hashes of the code and files that the results rest on."""
-        sources = {name: task.fingerprint for name, task in self.datasets.items()}
+        for name, system in self.systems.items():
+            system.origin(name)  # a missing file stops the run here
+        sources = {
+            name: fingerprint(self.origin(name), code_fingerprint(*self.dataset_roots(name)))
+            for name in self.systems
+        }
         for fit in self.all_fits():
-            sources[f"{fit.method} on {self.engine(fit)}"] = code_of(fit.spec, self.atoms(fit))
+            code = code_fingerprint(*self._roots(fit))
+            sources[f"{fit.method} on {self.engine(fit)}"] = code
+            if kept := self.decisions.kept(code):
+                sources[f"{fit.method} on {self.engine(fit)}, kept"] = " ".join(kept)
+        if self.batches:
+            sources["labelling"] = code_fingerprint(job_code("label_points"))
         return sources
 
     def settings(self) -> set[str]:

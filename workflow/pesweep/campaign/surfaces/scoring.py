@@ -23,19 +23,26 @@ CURVE_POINTS = 100
 
 def score_system(plan: SurfacesPlan, name: str) -> None:
     """Write each of the `SCORES` of the system `name`."""
-    data = Dataset.load(plan.datasets[name].require())
-    rows = []
+    data = Dataset.load(plan.dataset(name).require())
+    rows, diverged = [], []
     parts: dict[str, list[pd.DataFrame]] = {table: [] for table in SCORES}
     for fit in plan.fits[name].values():
+        if cause := plan.task(fit).divergence():
+            failure = {"failed": True, "why_failed": cause, "path": str(plan.model_path(fit))}
+            diverged.append(plan.columns(fit) | failure)
+            continue
         path = plan.task(fit).require()
-        result = FitResult.load(path, data)
+        result = FitResult.load(path, data, fit.spec)
         rows.append(_row(plan, fit, result) | {"path": str(path)})
         parts["curves"].append(_learning_curve(result).assign(path=str(path)))
-    parts["fits"].append(pd.DataFrame(rows))
+    fits = pd.DataFrame(rows, columns=None if rows else ["method"])
+    parts["fits"].append(fits)
+    parts["diverged"].append(pd.DataFrame(diverged, columns=None if diverged else ["method"]))
 
+    specs = {str(plan.model_path(fit)): fit.spec for fit in plan.fits[name].values()}
     to_rescore = {}
-    for role, row in chosen_fits(parts["fits"][0]).items():
-        result = FitResult.load(Path(row["path"]), data)
+    for role, row in chosen_fits(fits).items():
+        result = FitResult.load(Path(row["path"]), data, specs[row["path"]])
         for table, frame in _details(plan, name, result, role).items():
             parts[table].append(frame.assign(fit=role))
         if row["model"] == "schnet" and not role.endswith(ENERGY_ONLY):

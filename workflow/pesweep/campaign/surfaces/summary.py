@@ -19,7 +19,9 @@ def chosen_sentences(plan: SurfacesPlan, published_mev: Mapping[str, float]) -> 
     fits = read_rows(plan.folder / "tables/fits.csv")
     groups: dict[tuple[str, str], list[dict[str, str]]] = {}
     for row in fits:
-        groups.setdefault((row["system"], row["method"]), []).append(row)
+        trained = groups.setdefault((row["system"], row["method"]), [])
+        if row["validation_rmse_mev"]:
+            trained.append(row)
 
     datasets = read_rows(plan.folder / "tables/datasets.csv")
     available = {row["system"]: int(row["train"]) for row in datasets}
@@ -30,6 +32,9 @@ def chosen_sentences(plan: SurfacesPlan, published_mev: Mapping[str, float]) -> 
             f"{failed:,} of the {len(fits):,} fits FAILED; see why_failed in fits.csv."
         )
     for (system, method), rows in groups.items():
+        if not rows:
+            sentences.append(f"{system}, {method}: every fit DIVERGED.")
+            continue
         row = min(rows, key=lambda fit: float(fit["validation_rmse_mev"]))
         sentence = f"{system}, {method}: test RMSE {float(row['test_rmse_mev']) * unit.per_mev:.3g}"
         sentence += f" {unit.label}"

@@ -14,11 +14,9 @@ from pesweep.data.dataset import Dataset
 from pesweep.data.elements import symbols
 from pesweep.data.reading.options import Reading
 from pesweep.errors import PesweepError
-from pesweep.fingerprint import code_fingerprint, file_sha256
+from pesweep.fingerprint import file_sha256
 from pesweep.settings import Nullable, Size, Strict, Text
 
-# The code that turns labelled frames into a dataset.
-READERS = "pesweep.data.reading.labelled", "pesweep.data.audit.report", "pesweep.fitting.prepare"
 # Settings that say where something is, or how long it takes, and change no point.
 PLACES = {"url", "local_copy", "labels", "file", "test", "start", "like", "environment"}
 
@@ -54,7 +52,11 @@ class System(AxisChanges):
 
     @abstractmethod
     def origin(self, name: str) -> list[str]:
-        """Hashes of the files and code that make the points of the system called `name`."""
+        """Hashes of the files that the points of the system called `name` come from."""
+
+    def code_roots(self) -> tuple[str, ...]:
+        """The code of its own that makes its points, as `code_fingerprint` takes it."""
+        return (type(self).__module__,)
 
     def source(self) -> dict[str, Any]:
         """The settings that decide which points there are."""
@@ -111,8 +113,7 @@ class Downloaded(System):
 
     @override
     def origin(self, name: str) -> list[str]:
-        hashes = [download.sha256 for download in self.downloads().values()]
-        return [code_fingerprint(*READERS), *hashes]
+        return [download.sha256 for download in self.downloads().values()]
 
 
 class Archive(Downloaded):

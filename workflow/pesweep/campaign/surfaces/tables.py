@@ -11,6 +11,7 @@ from pesweep.campaign.surfaces.display import UNITS
 from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.campaign.table import Table, read_csv
 from pesweep.data.dataset import Dataset
+from pesweep.errors import PesweepError
 from pesweep.files import read_record
 from pesweep.fitting.split import split
 from pesweep.fitting.start import Start
@@ -18,8 +19,8 @@ from pesweep.fitting.start import Start
 WINDOWS = 6
 OVER_PARTITIONS = (
     "The best of the partitions, which papers often print, flatters. Beside it are their median, "
-    "the worst, and the fit that validation picks. A failed fit hardly beats a constant, or has "
-    "hardly begun its training."
+    "the worst, and the fit that validation picks. A failed fit diverged, hardly beats a "
+    "constant, or has hardly begun its training."
 )
 
 
@@ -50,12 +51,16 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
     def table(title: str, caption: str, rows: pd.DataFrame) -> Table:
         return Table(title, caption, with_budget(plan, rows))
 
-    fits = read_scores(plan, "fits")
-    checks = check_tables(plan, fits)
+    trained = read_scores(plan, "fits")
+    if trained.empty:
+        raise PesweepError("Every fit diverged, so there are no tables; see `pesweep status`.")
+    fits = _with_diverged(plan, trained)
+    checks = check_tables(plan, trained)
     forces = {
         "mae_{}_mev_bohr": "test_force_mae_mev_bohr",
         "rmse_{}_mev_bohr": "test_force_rmse_mev_bohr",
     }
+    with_forces = [name for name, system in plan.systems.items() if system.has_forces]
     return {
         "energy": table(
             "Test energy RMSE", OVER_PARTITIONS, _by_setting(fits, {"rmse_{}_mev": "test_rmse_mev"})
@@ -63,7 +68,7 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
         "forces": table(
             "Test force MAE and RMSE",
             f"Over all Cartesian components. {OVER_PARTITIONS}",
-            _by_setting(fits.dropna(subset=list(forces.values())), forces),
+            _by_setting(fits[fits["system"].isin(with_forces)], forces),
         ),
         "comparisons": table(
             "Paired comparisons",
@@ -71,7 +76,7 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
             "shared partition: the median, the range, and how many partitions agree. It is "
             "resolved only if all of at least three agree, and the order was the same at half the "
             "budget.",
-            comparisons(fits),
+            comparisons(trained),
         ),
         "dynamics": table(
             "The chosen fits: errors, holes and trajectories",
@@ -120,6 +125,16 @@ def build_tables(plan: SurfacesPlan) -> dict[str, Table]:
     }
 
 
+def _with_diverged(plan: SurfacesPlan, trained: pd.DataFrame) -> pd.DataFrame:
+    """A row for every fit, in the grid's order. One that diverged has no errors."""
+    diverged = read_scores(plan, "diverged")
+    if diverged.empty:
+        return trained
+    order = {str(plan.model_path(fit)): index for index, fit in enumerate(plan.all_fits())}
+    fits = pd.concat([trained.astype(dict.fromkeys(trained.select_dtypes(int), "Int64")), diverged])
+    return fits.sort_values("path", key=lambda paths: paths.map(order), ignore_index=True)
+
+
 def spread(fits: pd.DataFrame, column: str, name: str) -> dict[str, float]:
     """The best, median, worst and picked value of a column. Each word fills the {} of `name`."""
     values = {
@@ -138,8 +153,10 @@ def _by_setting(fits: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
     for _, group in fits.groupby(["system", "setting"], sort=False):
         rows.append(group.iloc[0][[*axes, "steps"]].to_dict())
         rows[-1]["failed_fits"] = int(group["failed"].sum())
-        for name, column in columns.items():
-            rows[-1] |= spread(group, column, name)
+        trained = group.dropna(subset="validation_rmse_mev")
+        if len(trained):
+            for name, column in columns.items():
+                rows[-1] |= spread(trained, column, name)
     return pd.DataFrame(rows, columns=None if rows else axes)
 
 
@@ -168,9 +185,9 @@ def windows(errors: pd.DataFrame) -> pd.DataFrame:
 
 def _datasets(plan: SurfacesPlan) -> pd.DataFrame:
     rows = []
-    for name, task in plan.datasets.items():
-        record = read_record(task.require())
-        data, dropped = Dataset.load(task.path), record["dropped"]
+    for name in plan.systems:
+        path = plan.dataset(name).require()
+        data, dropped = Dataset.load(path), read_record(path)["dropped"]
         first = next(iter(plan.fits[name].values())).spec.model_copy(update={"train_size": None})
         start_path = plan.systems[name].start_path
         frames = split(data, first, Start.load(start_path) if start_path else None).frames
@@ -181,6 +198,6 @@ def _datasets(plan: SurfacesPlan) -> pd.DataFrame:
 
 
 def _audit(plan: SurfacesPlan) -> pd.DataFrame:
-    found = {name: read_record(task.path)["findings"] for name, task in plan.datasets.items()}
+    found = {name: read_record(plan.dataset_path(name))["findings"] for name in plan.systems}
     rows = [(name, text) for name, texts in found.items() for text in texts]
     return pd.DataFrame(rows, columns=["system", "finding"])

@@ -13,7 +13,7 @@ from typing_extensions import override
 
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.data.pairs import Pairs
-from pesweep.models.interface import Architecture, CTemplate, ModelSettings
+from pesweep.models.interface import MAX_STACK_NUMBERS, Architecture, CTemplate, ModelSettings
 from pesweep.models.model import Model, Weights
 from pesweep.models.pip.polynomials import Polynomials, orbits
 from pesweep.models.pip.predictor import PipPredictor
@@ -134,6 +134,7 @@ class PipArchitecture(Architecture):
             "shares": average.data,
             "centres": np.array(self.centres, float),
             "layers": layers,
+            "on_stack": 2 * (len(parents) + len(self.centres)) <= MAX_STACK_NUMBERS,
         }
         return CTemplate(Path(__file__).with_name("pip.c.jinja").read_text(), {"net": values})
 

@@ -12,11 +12,16 @@ from typing_extensions import override
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.data.pairs import Pairs
 from pesweep.models.encodings import Distances
-from pesweep.models.interface import Architecture, CTemplate, ModelSettings, Predictor
+from pesweep.models.interface import (
+    MAX_STACK_NUMBERS,
+    Architecture,
+    CTemplate,
+    ModelSettings,
+    Predictor,
+)
 from pesweep.models.model import Model, Weights
 from pesweep.models.schnet.settings import SchNetSettings
 
-MAX_STACK_NUMBERS = 16_384  # in the exported C: 128 kB, which any thread has
 # The square layers of a block: the filter network's second, then the three that act on atoms.
 BLOCK_LAYERS = ("filter", "project", "mix", "update")
 
@@ -82,6 +87,7 @@ class SchNetArchitecture(Architecture):
         from pesweep.models.schnet.storage import constants_of  # it imports Numba
 
         numbers = 2 * (len(self.numbers) + len(self.pairs)) * self.width * (self.blocks + 2)
+        numbers += 2 * len(self.pairs) * self.basis_size
         values = constants_of(self, np.dtype(float)) | {
             "weights": weights,
             "blocks": int(self.blocks),

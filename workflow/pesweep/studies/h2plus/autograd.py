@@ -12,8 +12,8 @@ from torch import Tensor
 from pesweep.studies.h2plus.problem import SCHEMES, initial_parameters, problem, rates
 
 if TYPE_CHECKING:
-    from pesweep.studies.h2plus.config import CurveProtocol
-    from pesweep.studies.h2plus.plan import Cell
+    from pesweep.studies.h2plus.cell import Cell
+    from pesweep.studies.h2plus.protocol import CurveProtocol
 
 
 def _network(weights: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:

@@ -5,6 +5,7 @@
 
 import cmath
 import csv
+import json
 from collections.abc import Sequence
 from math import isfinite
 from pathlib import Path
@@ -14,13 +15,15 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from pesweep.campaign.attempts import Attempts
+from pesweep.campaign.tasks import parts_of
 from pesweep.errors import PesweepError
 from pesweep.files import read_json
 from pesweep.models.curve_network import read_parameters
 from pesweep.studies.h2plus import curve, training
-from pesweep.studies.h2plus.cells import Records, cell_text
+from pesweep.studies.h2plus.cell import Cell, cell_text
+from pesweep.studies.h2plus.cells import Records
 from pesweep.studies.h2plus.config import H2Plus
-from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
+from pesweep.studies.h2plus.plan import H2PlusPlan
 from pesweep.studies.h2plus.problem import SCHEMES, initial_parameters, problem
 from pesweep.studies.h2plus.scores import Scores, rms
 from pesweep.studies.h2plus.tables import audit_table
@@ -92,16 +95,17 @@ def _gradient_error(config: H2Plus, weight: float, scheme: str, step: float = 1e
 
 
 def check_isolation(plan: H2PlusPlan) -> Gate:
-    """Whether a cell has the same bytes alone, after its neighbours, and from another process."""
+    """Whether a cell has the same bits alone, after its neighbours, and from another process."""
     *neighbours, cell = plan.main_cells()[-3:]
     path = plan.task(cell).path
-    alone = cell_text(plan, cell)
+    protocol = plan.config.protocol
+    alone = cell_text(protocol, cell, "")
     for neighbour in neighbours:
-        cell_text(plan, neighbour)  # only for any state that it might leave behind
-    bundled = cell_text(plan, cell)
+        cell_text(protocol, neighbour, "")  # only for any state that it might leave behind
+    bundled = cell_text(protocol, cell, "")
     same = {
         "same_in_a_bundle": bundled == alone,
-        "same_in_another_process": path.read_bytes() == alone.encode(),
+        "same_in_another_process": read_json(path)["schemes"] == json.loads(alone)["schemes"],
     }
     return gate(all(same.values()), cell=str(path), **same)
 
@@ -118,10 +122,12 @@ def check_continuity(plan: H2PlusPlan, scores: Scores, records: Records, torch: 
     gates = plan.config.gates
     found = {}
     if torch:
-        theirs = read_json(plan.continuity_task().require())["energy_rmse_hartree"]
+        repeated = read_json(plan.autograd_path)
+        cells = [Cell(*columns.values()) for columns in repeated["cells"]]
         differences = [
             rms(records[cell]["schemes"][scheme]["energy_errors_hartree"]) / rmse[scheme] - 1
-            for cell, rmse in zip(plan.continuity_cells(), theirs, strict=True)
+            for cell, rmse in zip(cells, repeated["energy_rmse_hartree"], strict=True)
+            if cell in records  # its λ may have diverged
             for scheme in SCHEMES
         ]
         found["autograd"] = _agreement(differences, gates.autograd_tolerance)
@@ -174,10 +180,15 @@ def check_complete(expected: Sequence[Cell], records: Records) -> Gate:
     return gate(good == len(expected), expected=len(expected), present=len(present), finite=good)
 
 
-def check_fingerprints(records: Records) -> Gate:
-    """Whether all cells come from one version of the code, and one protocol."""
-    found = {key: sorted({cell[key] for cell in records.values()}) for key in ("code", "protocol")}
-    return gate(all(len(values) == 1 for values in found.values()), **found)
+def check_fingerprints(plan: H2PlusPlan, records: Records) -> Gate:
+    """Whether all cells come from one protocol, and from today's code or code that was kept."""
+    sources = plan.sources()
+    accepted = {sources["code"], *sources.get("kept", "").split()}
+    code = {parts_of(record["fingerprint"])[1] for record in records.values()}
+    protocol = {record["protocol"] for record in records.values()}
+    return gate(
+        code <= accepted and len(protocol) == 1, code=sorted(code), protocol=sorted(protocol)
+    )
 
 
 def check_runtime(plan: H2PlusPlan, attempts: Attempts) -> Gate:

@@ -1,9 +1,8 @@
 """The memory and time of the H2+ study's jobs. They rest on `docs/performance.md`."""
 
-from collections import defaultdict
-
 from pesweep.campaign.needs import BASE_MB, TORCH_MB, Need
-from pesweep.studies.h2plus.plan import Cell, H2PlusPlan
+from pesweep.studies.h2plus.cell import Cell
+from pesweep.studies.h2plus.plan import H2PlusPlan
 
 CELL_SECONDS = 1.2e-9  # for each step, point and unit of a cell's two networks
 
@@ -17,15 +16,6 @@ def _cell_seconds(plan: H2PlusPlan, cell: Cell) -> float:
 def cells_need(plan: H2PlusPlan, name: str) -> Need:
     """That of the cell or bundle with this name."""
     return Need(sum(_cell_seconds(plan, cell) for cell in plan.cells_named(name)))
-
-
-def longest_bundle(plan: H2PlusPlan) -> Need:
-    """The audit's cells are not yet known, so each of the main ones stands in for a longer one."""
-    seconds: defaultdict[str, float] = defaultdict(float)
-    audits = [cell._replace(steps=plan.config.audit_steps) for cell in plan.main_cells()]
-    for cell in {*audits, *plan.depth_cells()}:
-        seconds[plan.job_name(cell)] += _cell_seconds(plan, cell)
-    return Need(max(seconds.values()))
 
 
 def judging_need(plan: H2PlusPlan) -> Need:

@@ -4,51 +4,21 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Self
 
-from pesweep.campaign.tasks import Task, axes_path, number_label
+from pesweep.campaign.decisions import Decisions
+from pesweep.campaign.paths import axes_path, number_label
+from pesweep.campaign.tasks import Task, job_code
 from pesweep.errors import PesweepError
 from pesweep.files import read_json
 from pesweep.fingerprint import code_fingerprint, file_sha256, fingerprint
+from pesweep.studies.h2plus.cell import DEPTH_NAMES, TRAINERS, Cell, cutoff_label
 from pesweep.studies.h2plus.config import H2Plus
 
-AXES = ("lambda", "cutoff", "seed", "fold")
-COLUMNS = ("lambda", "cutoff_bohr", "seed", "fold", "steps", "optimizer")
-DEPTH_NAMES = {"adam": "steps", "lm": "iterations"}
-TRAINERS = {"adam": "pesweep.studies.h2plus.training", "lm": "pesweep.studies.h2plus.refining"}
-TABLES = ("crossover", "audit", "published", "ratios", "rmse", "force_weights")
+TABLES = ("crossover", "diverged", "audit", "published", "ratios", "rmse", "force_weights")
 FIGURES = ("crossover", "ratios")
-DEPTH_TABLES = ("convergence", "depth_crossover", "depth")
+DEPTH_TABLES = ("convergence", "depth_diverged", "depth_crossover", "depth")
 DEPTH_FIGURES = ("depth_map", "depth_crossover", "depth_curves")
-
-
-def _cutoff_label(cutoff: float) -> str:
-    return f"{cutoff:.2f}" if round(cutoff, 2) == cutoff else number_label(cutoff)
-
-
-class Cell(NamedTuple):
-    """One point of the grid. Both schemes are trained at it, from the same starting weights."""
-
-    weight: float  # λ
-    cutoff: float  # in bohr
-    seed: int
-    fold: int  # the one that is held out
-    steps: int  # Adam's steps, or Levenberg-Marquardt's iterations
-    optimizer: str = "adam"  # or "lm"
-
-    def labels(self) -> dict[str, str]:
-        """Each axis's value as it is spelt in the cell's path."""
-        return {
-            "lambda": number_label(self.weight),
-            "cutoff": _cutoff_label(self.cutoff),
-            "seed": number_label(self.seed),
-            "fold": number_label(self.fold),
-            DEPTH_NAMES[self.optimizer]: number_label(self.steps),
-        }
-
-    def columns(self) -> dict[str, Any]:
-        """Each axis's value, under its name in the tables and the cell's file."""
-        return dict(zip(COLUMNS, self, strict=True))
 
 
 class H2PlusPlan:
@@ -57,26 +27,44 @@ class H2PlusPlan:
     def __init__(self, config: H2Plus, folder: Path) -> None:
         self.config = config
         self.folder = folder
+        self.decisions = Decisions.load(folder)
         self.audit_ends = folder / "audit_ends.json"
+        self.autograd_path = folder / "autograd.json"
 
     @cached_property
     def _protocol(self) -> str:
         return fingerprint(self.config.protocol.model_dump())
 
-    def version(self, optimizer: str = "adam") -> dict[str, str]:
-        """The hashes of code and protocol that all of an optimiser's cells must have in common."""
-        return {"code": code_fingerprint(TRAINERS[optimizer]), "protocol": self._protocol}
+    def _roots(self, optimizer: str) -> tuple[str, ...]:
+        return job_code("train_bundle"), TRAINERS[optimizer]
 
     def task(self, cell: Cell) -> Task:
-        """The cell's file, and the fingerprint that the file has if it is current."""
+        """The cell's file, and all that it must follow from."""
         path = self.folder / f"cells/{axes_path(cell.labels())}.json"
-        return Task(path, fingerprint(cell, self.version(cell.optimizer)))
+        inputs = fingerprint(cell, self._protocol)
+        return Task(path, inputs, self._roots(cell.optimizer), self.decisions)
+
+    def divergences(self, cells: Iterable[Cell]) -> dict[Cell, str]:
+        """How each of these cells that diverged did so."""
+        causes = {cell: self.task(cell).divergence() for cell in cells}
+        return {cell: cause for cell, cause in causes.items() if cause}
+
+    def without_diverged(self, cells: Iterable[Cell]) -> Self:
+        """The plan less each λ at which one of `cells` diverged: its crossover needs them all."""
+        failed = {cell.weight for cell in self.divergences(cells)}
+        lambdas = tuple(weight for weight in self.config.lambdas if weight not in failed)
+        if not lambdas:
+            raise PesweepError(
+                "A cell diverged at every λ, so there are no tables; see `pesweep status`."
+            )
+        return type(self)(self.config.model_copy(update={"lambdas": lambdas}), self.folder)
 
     def _curves(self) -> list[tuple[float, float]]:
         return [(w, cutoff) for w in self.config.lambdas for cutoff in self.config.cutoffs_at(w)]
 
     def _audit_curves(self) -> list[tuple[float, float]]:
-        return [(weight, cutoff) for weight, cutoff in read_json(self.audit_ends)["ends"]]
+        ends = read_json(self.audit_ends)["ends"]
+        return [(weight, cutoff) for weight, cutoff in ends if weight in self.config.lambdas]
 
     def _cells(self, curves: Iterable[tuple[float, float]], steps: int) -> list[Cell]:
         grid = product(curves, self.config.seeds, range(self.config.protocol.folds))
@@ -125,7 +113,7 @@ class H2PlusPlan:
             for weight in picked("lambda", config.lambdas)
             for steps in picked(DEPTH_NAMES[optimizer], budgets)
             for cutoff, seed, fold in product(
-                picked("cutoff", self._cutoffs(weight, steps, optimizer), _cutoff_label),
+                picked("cutoff", self._cutoffs(weight, steps, optimizer), cutoff_label),
                 picked("seed", config.seeds),
                 picked("fold", range(config.protocol.folds)),
             )
@@ -153,12 +141,6 @@ class H2PlusPlan:
         axes = (*self.config.job_axes, *DEPTH_NAMES.values())
         return axes_path({axis: label for axis, label in cell.labels().items() if axis in axes})
 
-    def targets(self, cells: Iterable[Cell]) -> list[str]:
-        """The files to ask for, so that these cells are made with the config's bundling."""
-        kind = "cells" if len(self.config.job_axes) == len(AXES) else "bundles"
-        names = dict.fromkeys(map(self.job_name, cells))
-        return [f"{self.folder}/{kind}/{name}.json" for name in names]
-
     def continuity_cells(self) -> list[Cell]:
         """The few cells that the autograd trainer repeats."""
         config = self.config
@@ -168,17 +150,13 @@ class H2PlusPlan:
         middle_cutoff = config.cutoffs[len(config.cutoffs) // 2]
         return [Cell(weight, middle_cutoff, config.seeds[0], 0, config.steps) for weight in weights]
 
-    def continuity_task(self) -> Task:
-        """The file of the autograd trainer's RMSEs, and its fingerprint if it is current."""
-        code = code_fingerprint("pesweep.studies.h2plus.autograd")
-        key = fingerprint(self.continuity_cells(), self._protocol, code)
-        return Task(self.folder / "autograd.json", key)
-
     def sources(self) -> dict[str, str]:
         """Hashes of the code and files that the study's results rest on."""
-        sources = self.version()
+        sources = {"code": code_fingerprint(*self._roots("adam")), "protocol": self._protocol}
+        if kept := self.decisions.kept(sources["code"]):
+            sources["kept"] = " ".join(kept)
         if "lm" in self.config.depths:
-            sources["lm"] = self.version("lm")["code"]
+            sources["lm"] = code_fingerprint(*self._roots("lm"))
         precursor = self.config.gates.precursor
         if precursor is None:
             return sources

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pesweep.studies.h2plus import curve
 
 if TYPE_CHECKING:
-    from pesweep.studies.h2plus.config import CurveProtocol
+    from pesweep.studies.h2plus.protocol import CurveProtocol
 
 Floats = NDArray[np.float64]
 # A fits the total energy. B fits the electronic part, and has the exact 1/R added back.

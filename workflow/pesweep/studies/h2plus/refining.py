@@ -13,8 +13,8 @@ from pesweep.studies.h2plus.training import Trained, both_schemes
 from pesweep.training.levenberg import Levenberg, Rows
 
 if TYPE_CHECKING:
-    from pesweep.studies.h2plus.config import CurveProtocol
-    from pesweep.studies.h2plus.plan import Cell
+    from pesweep.studies.h2plus.cell import Cell
+    from pesweep.studies.h2plus.protocol import CurveProtocol
 
 
 class CurveResiduals:

@@ -89,6 +89,13 @@ def _crossover_line(row: Row) -> str:
 
 def _verdict_sentences(plan: H2PlusPlan) -> list[str]:
     verdict = read_json(plan.folder / "verdict.json")
+    path = plan.folder / "tables/diverged.csv"  # 0.1.0 wrote none
+    if diverged := _rows(path) if path.is_file() else []:
+        weights = ", ".join(dict.fromkeys(f"{float(row['lambda']):g}" for row in diverged))
+        return [
+            f"{len(diverged):,} cells FAILED, so λ = {weights} is left out.",
+            *_explain(verdict),
+        ]
     if not _follows_published_protocol(plan.config):
         return [*_explain(verdict), OTHER_PROTOCOL]
     return _compare_with_paper(plan, verdict) + _explain(verdict)

@@ -8,6 +8,7 @@ import pandas as pd
 from pesweep.campaign.paired import Paired
 from pesweep.campaign.table import Table, read_csv
 from pesweep.files import RESOURCES
+from pesweep.studies.h2plus.cell import COLUMNS, Cell
 from pesweep.studies.h2plus.cells import Records
 from pesweep.studies.h2plus.scores import Curve, Scores
 
@@ -28,6 +29,15 @@ def build_tables(scores: Scores, records: Records) -> dict[str, Table]:
         "rmse": _rmse(scores),
         "force_weights": _force_weights(records),
     }
+
+
+def diverged_table(causes: dict[Cell, str]) -> Table:
+    """The cells that diverged, from the cause of each."""
+    rows = [(*cell, True, cause) for cell, cause in causes.items()]
+    caption = "A crossover needs every cell, so the other tables leave out each λ that is here."
+    return Table(
+        "Failed cells", caption, pd.DataFrame(rows, columns=[*COLUMNS, "failed", "why_failed"])
+    )
 
 
 def _named(curve: Curve) -> dict[str, Any]:

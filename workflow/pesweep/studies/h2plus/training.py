@@ -6,7 +6,7 @@ from collections.abc import Callable
 from math import inf, isfinite
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pesweep.errors import PesweepError
+from pesweep.errors import DivergedError
 from pesweep.kernels.compiler import entry_point
 from pesweep.kernels.memory import Memory, View
 from pesweep.models import curve_network
@@ -22,8 +22,8 @@ from pesweep.studies.h2plus.problem import (
 from pesweep.training.adam import adam_update, keep_weights, new_optimizer
 
 if TYPE_CHECKING:
-    from pesweep.studies.h2plus.config import CurveProtocol
-    from pesweep.studies.h2plus.plan import Cell
+    from pesweep.studies.h2plus.cell import Cell
+    from pesweep.studies.h2plus.protocol import CurveProtocol
 
 
 class Trained(NamedTuple):
@@ -116,7 +116,7 @@ def both_schemes(
         and hartree/bohr.
 
     Raises:
-        PesweepError: If a loss is not finite.
+        DivergedError: If a loss is not finite.
     """
     start = initial_parameters(protocol.units, cell.seed)
     schemes = {}
@@ -124,7 +124,7 @@ def both_schemes(
         task = problem(protocol, cell.cutoff, cell.fold, scheme)
         parameters, loss, step = train(task, start)
         if not isfinite(loss):
-            raise PesweepError(f"diverged: scheme {scheme}'s loss is {loss} at step {step:,}")
+            raise DivergedError(f"diverged: scheme {scheme}'s loss is {loss} at step {step:,}")
         every_x, _y, _slope = task.standardised()
         network = curve_network.CurveNetwork(protocol.units, every_x)
         energy_errors, force_errors = task.held_out_errors(*network(parameters))

@@ -73,17 +73,18 @@ def write_verdict(plan: H2PlusPlan, attempts: Attempts, torch: bool, path: Path)
         torch: Whether PyTorch has repeated the continuity cells.
         path: The JSON file to write.
     """
+    expected = plan.all_cells()
+    plan = plan.without_diverged(expected)
     config = plan.config
-    cells = plan.all_cells()
-    records = read_cells(plan, cells)
+    records = read_cells(plan, plan.all_cells())
     scores = Scores(config, records)
     checks = {
         "isolation": gates.check_isolation(plan),  # first, so that its lone cell really is alone
         "curve": gates.check_curve(config),
         "gradient": gates.check_gradient(config),
         "continuity": gates.check_continuity(plan, scores, records, torch),
-        "complete": gates.check_complete(cells, records),
-        "fingerprints": gates.check_fingerprints(records),
+        "complete": gates.check_complete(expected, records),
+        "fingerprints": gates.check_fingerprints(plan, records),
         "runtime": gates.check_runtime(plan, attempts),
         "audit": gates.check_audit(scores),
     }

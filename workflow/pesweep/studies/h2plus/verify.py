@@ -45,6 +45,13 @@ class AuditRow(NamedTuple):
     tie: bool
 
 
+def _diverged_weights(folder: Path) -> set[float]:
+    """The λ that the tables leave out. Those of 0.1.0 left out none, and have no such table."""
+    path = folder / "tables/diverged.csv"
+    rows = csv.DictReader(path.read_text("utf-8").splitlines()) if path.is_file() else []
+    return {float(row["lambda"]) for row in rows}
+
+
 class Study:
     """The pooled errors of the cells under `folder`, and the rows that each table should have.
 
@@ -57,6 +64,8 @@ class Study:
     def __init__(self, folder: Path) -> None:
         plan = json.loads((folder / "plan.json").read_bytes())
         config = plan["config"]
+        diverged = _diverged_weights(folder)
+        config["lambdas"] = [weight for weight in config["lambdas"] if weight not in diverged]
         self.folder = folder
         self.config = config
         self.version = plan["sources"]
@@ -88,7 +97,7 @@ class Study:
             for fold in range(self.config["protocol"]["folds"]):
                 path = folder / f"seed={seed}/fold={fold}/steps={steps}.json"
                 cell = json.loads(path.read_bytes())
-                if any(cell[key] != self.version[key] for key in ("code", "protocol")):
+                if not self._is_current(cell):
                     raise ValueError(f"{path} is from other code or another protocol")
                 sigma = cell["sigma_r_bohr"]
                 self.force_weights.add((weight, cutoff, fold, sigma, weight * sigma**2))
@@ -99,6 +108,14 @@ class Study:
                     errors["force", scheme] += fit["force_errors_hartree_bohr"]
             for key, pool in errors.items():
                 by_seed[key].append(sqrt(sum(x * x for x in pool) / len(pool)))
+
+    def _is_current(self, cell: Row) -> bool:
+        accepted = {self.version["code"], *self.version.get("kept", "").split()}
+        if "code" in cell:  # as 0.1.0 wrote it
+            names = {cell["code"], "0.1.0"}
+        else:
+            names = {cell["fingerprint"].partition("+")[2]}
+        return bool(names & accepted) and cell["protocol"] == self.version["protocol"]
 
     def ratios(self, weight: float, cutoff: float, steps: int, of: str = "energy") -> list[float]:
         """Each seed's RMSE_A / RMSE_B, of the "energy" or the "force"."""

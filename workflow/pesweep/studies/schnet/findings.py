@@ -28,6 +28,7 @@ def _matched(
         compare(a, b, metric)
         for a, b in pairs
         if a is not b and a.apart_from(*varied) == b.apart_from(*varied)
+        if a.partitions & b.partitions
         for metric in metrics
     )
 

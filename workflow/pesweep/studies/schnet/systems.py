@@ -7,9 +7,9 @@ from pydantic import model_validator
 from typing_extensions import override
 
 from pesweep.campaign.surfaces.systems import Archive, Sha256, System, Tabulated, Url, hash_of_input
+from pesweep.campaign.tasks import job_code
 from pesweep.data.dataset import Dataset
 from pesweep.files import RESOURCES
-from pesweep.fingerprint import code_fingerprint
 from pesweep.learning.settings import Region, Regions, check_regions
 from pesweep.settings import Positive, Real, Size, Text
 
@@ -55,9 +55,14 @@ class Triatomic(Published, Tabulated):
     @override
     def origin(self, name: str) -> list[str]:
         if self.labels == "compile":
-            return [code_fingerprint("pesweep.studies.schnet.bkmp2")]
-        table = hash_of_input(self._given_table(), name, "labels")
-        return [table, code_fingerprint("pesweep.studies.schnet.triatomic")]
+            return []
+        return [hash_of_input(self._given_table(), name, "labels")]
+
+    @override
+    def code_roots(self) -> tuple[str, ...]:
+        if self.labels == "compile":
+            return *super().code_roots(), job_code("label_h3")
+        return super().code_roots()
 
     @override
     def reference_contour(self, folder: Path) -> Path:
