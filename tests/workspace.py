@@ -158,7 +158,7 @@ class Workspace:
         wait_for(lambda: self.checkpoint_step() > step)
 
 
-def wait_for(condition, seconds=1200):
+def wait_for(condition, seconds=600):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"

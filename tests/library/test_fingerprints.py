@@ -118,13 +118,13 @@ PLANNING = (
 )
 
 
-def assert_hashes_all_that_it_runs(monkeypatch, job, *wildcards):
+def assert_hashes_all_that_it_runs(monkeypatch, job, *wildcards, planning=PLANNING):
     ran = modules_run_by(monkeypatch, job, *wildcards)
     step = getattr(Steps(Campaign.stored("test")), job)(*wildcards)
     task = step.tasks()[0] if isinstance(step, Costly) else step.task()
     unhashed = ran - fingerprint.module_hashes(*task.roots).keys() - set(fingerprint.NOT_NUMERICAL)
     assert len(ran) > 5
-    assert not {name for name in unhashed if not name.startswith(PLANNING)}
+    assert not {name for name in unhashed if not name.startswith(planning)}
 
 
 @pytest.mark.parametrize("name", ["steps=100", "iterations=4"])
@@ -153,7 +153,9 @@ def test_labels_datasets_and_fits_hash_all_the_code_that_they_run(
     fit = started(surfaces={"systems": system} | model | budget).surfaces.all_fits()[0]
     if system.get("mine") == COPPER:
         assert_hashes_all_that_it_runs(monkeypatch, "label_points", "mine", "0")
-    assert_hashes_all_that_it_runs(monkeypatch, "build_dataset", fit.system)
+    # A dataset's job lays out the grid, only to see that the points can be split.
+    grid = *PLANNING, "pesweep.fitting.identity", type(fit.spec.model).__module__
+    assert_hashes_all_that_it_runs(monkeypatch, "build_dataset", fit.system, planning=grid)
     assert_hashes_all_that_it_runs(monkeypatch, "train_fit", fit.system, fit.name)
 
 

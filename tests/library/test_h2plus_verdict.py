@@ -150,7 +150,7 @@ def test_the_isolation_gate_fails_when_cells_share_state(monkeypatch):
 def test_the_continuity_gate_fails_when_autograd_disagrees():
     study = Study(torch_checks=True).tabulate()
     study.job("train_autograd")
-    path = study.plan.continuity_task().path
+    path = study.plan.autograd_path
     record = read_json(path)
     record["energy_rmse_hartree"][1]["B"] *= 1.05
     write_json(path, record)

@@ -144,7 +144,9 @@ def test_the_recipes_budget_gives_way_to_the_users(tmp_path, monkeypatch, given,
 
 
 def test_a_calculator_labels_sobol_points_in_batches_and_only_once(space):
-    (space.folder / "flaky.py").write_text(FLAKY)
+    (space.folder / "module").mkdir()
+    (space.folder / "module/flaky.py").write_text(FLAKY)
+    space.environment["PYTHONPATH"] = str(space.folder / "module")  # as `module load` sets it
     bond = [1.5, 3.0]
     region = {"first_bohr": bond, "second_bohr": bond, "further_bohr": [bond], "points": 96}
     system = {"calculator": "flaky:Flaky", "arguments": {"rho0": 2}, "atoms": "H3C"}

@@ -136,6 +136,7 @@ def test_fits_resume_to_the_bit_after_scancel_and_the_time_limit(cluster, tmp_pa
 def test_labels_go_on_through_more_preemptions_than_there_are_retries(cluster, tmp_path):
     space = on(cluster, Workspace(tmp_path, profile="slurm"), "slurm_partition=preemptible")
     region = {"first_bohr": [4, 5], "second_bohr": [4, 5], "points": 16}
+    region["angle_degrees"] = [60, 180]
     system = {"atoms": "Cu Cu Cu", "calculator": "ase.calculators.emt:EMT", "regions": [region]}
     space.configure(surfaces={"systems": {"copper": system}, "checkpoint_seconds": 1e-6})
     batch = "surfaces/copper/labels/batch=0.npz"

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import shutil
+import subprocess
 import time
 
 import pandas as pd
@@ -113,6 +114,8 @@ def test_the_code_that_groups_frames_retrains_only_where_the_groups_change(tmp_p
     grouping = tmp_path / "workflow/pesweep/data/grouping.py"
     edit(grouping, "return grouped, None", "return replace(data, groups=np.arange(60) // 2), None")
     assert "gives mine other points" in space.run(target, succeeds=False)
+    with pytest.raises(subprocess.CalledProcessError):  # it is not the copy that was edited
+        space.pesweep("retrain")
     space.shell("PYTHONPATH=workflow pesweep retrain")
     assert space.trained_by(lambda: space.run(target)) == {fit}
 
@@ -146,13 +149,13 @@ def test_a_finished_campaign_of_the_first_release_is_kept_whole(tmp_path):
     shutil.copytree(ROOT / "tests/stored/format1/campaign", tmp_path, dirs_exist_ok=True)
     space = Workspace(tmp_path)
     results = space.files("**/steps=*.json") | space.files("**/[mb]*.npz")
-    error = pd.read_csv(space.results / "surfaces/tables/energy.csv")["rmse_best_mev"].item()
+    errors = pd.read_csv(space.results / "surfaces/tables/energy.csv")["rmse_best_mev"].tolist()
     assert "2 copper batches of labels: pesweep 0.1.0 made them" in space.pesweep("status")
     space.answer("keep")
     assert "rule train_" not in space.run()
     assert space.files("**/steps=*.json") | space.files("**/[mb]*.npz") == results
     energy = pd.read_csv(space.results / "surfaces/tables/energy.csv")
-    assert energy["rmse_best_mev"].item() == pytest.approx(error, rel=1e-6)
+    assert energy["rmse_best_mev"].tolist() == pytest.approx(errors, rel=1e-6)
     verdict = json.loads((space.results / "h2plus/verdict.json").read_text())
     assert verdict["failed_gates"] == []
 
@@ -163,7 +166,7 @@ def test_of_an_unfinished_campaign_of_the_first_release_only_the_labels_can_be_k
     (space.results / "report.html").unlink()
     printed = space.pesweep("keep")
     assert "Kept 2 copper batches of labels." in printed
-    assert "Cannot keep 1 copper fits" in printed
+    assert "Cannot keep 3 copper fits" in printed
     space.pesweep("retrain")
     status = space.pesweep("status")
     assert "copper batches of labels: 2 done" in status

@@ -3,12 +3,16 @@
 import ast
 import hashlib
 import json
+import os
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pesweep.files import PACKAGE
+from platformdirs import user_cache_path
+
+from pesweep.files import PACKAGE, DamagedFileError, json_text, read_json, write_text
 
 # No result passes through these, so they are neither hashed nor followed.
 NOT_NUMERICAL = (
@@ -21,6 +25,12 @@ NOT_NUMERICAL = (
     "pesweep.training.progress",
 )
 DIGITS = 16
+OWN_SOURCE = Path(__file__).read_bytes()
+
+
+def cache_folder() -> Path:
+    """Where compiled kernels and parsed code are kept."""
+    return Path(os.environ.get("PESWEEP_CACHE") or user_cache_path("pesweep"))
 
 
 def fingerprint(*values: Any) -> str:
@@ -79,12 +89,32 @@ def _read(name: str) -> tuple[str, list[str]]:
     module, _, function = name.partition(":")
     if not _is_hashed(module):  # a kind of model that is defined outside this package
         return module, []
-    tree: ast.AST = ast.parse(_source(module).read_bytes())
-    if function:
-        (tree,) = (node for node in ast.walk(tree) if getattr(node, "name", None) == function)
+    digest, imported = _parsed_once(_source(module).read_bytes(), function)
     package = module.rpartition(".")[0]  # Python runs its __init__.py first
-    needed = [other for other in (package, *_imported_names(tree)) if _is_hashed(other)]
-    return fingerprint(_meaning(tree)), needed
+    return digest, [other for other in (package, *imported) if _is_hashed(other)]
+
+
+def _parsed_once(source: bytes, function: str) -> tuple[str, list[str]]:
+    """`_parsed`, kept on disk by the text itself. Parsing afresh would add a second to each job."""
+    key = hashlib.sha256(OWN_SOURCE + source + function.encode()).hexdigest()
+    path = cache_folder() / "code" / f"{key}.json"
+    with suppress(OSError, DamagedFileError):
+        record = read_json(path)
+        return record["hash"], record["imports"]
+    digest, imported = _parsed(source, function)
+    with suppress(OSError):  # a cache that cannot be written only costs time
+        write_text(path, json_text({"hash": digest, "imports": imported}), durable=False)
+    return digest, imported
+
+
+def _parsed(source: bytes, function: str) -> tuple[str, list[str]]:
+    """The hash of a module, or else of its `function`, and all the names that it imports."""
+    tree: ast.AST = ast.parse(source)
+    if function:
+        # One that an upgrade has removed leaves the whole module, whose hash differs too.
+        functions = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
+        tree = next((node for node in functions if node.name == function), tree)
+    return fingerprint(_meaning(tree)), sorted(set(_imported_names(tree)))
 
 
 def _imported_names(tree: ast.AST) -> Iterator[str]:

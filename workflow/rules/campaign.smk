@@ -14,6 +14,7 @@ from pesweep.pipeline.config import completed, parse_config
 from pesweep.pipeline.steps import Steps
 
 ENVS = ROOT / "envs"
+CACHE = os.environ.setdefault("PESWEEP_CACHE", ".snakemake/kernels")
 
 
 def config_origin():
@@ -39,7 +40,7 @@ def open_question():
     if workflow.remote_exec or not campaign.config_path.is_file() or campaign.is_recorded():
         return None
     command = "pesweep"
-    if not LIBRARY_IS_INSTALLED:  # the fingerprints must be those of this copy
+    if not Path(sys.prefix).is_relative_to(ROOT):  # that command may be of another copy
         command = f"PYTHONPATH={shlex.quote(str(LIBRARY))} pesweep"
     return upgrades.question(Campaign.stored(campaign.config.name), campaign, command)
 
@@ -76,7 +77,6 @@ if not (
 
 RESULTS = str(campaign.folder)
 LOGS = f"{RESULTS}/logs"
-KERNELS = os.environ.get("PESWEEP_CACHE", ".snakemake/kernels")
 # Without conda, jobs run in the Python that Snakemake is installed in, whether or not it is active.
 PYTHON = os.environ.get("PESWEEP_PYTHON", sys.executable)
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
@@ -90,7 +90,7 @@ JOB_PATH = str(LIBRARY) if USES_CONDA else CALCULATOR_PATH
 # Rules run `job LOG NAME WILDCARD ...`: the function of that name in `pesweep/pipeline/jobs.py`.
 PREAMBLE = f"""set -euo pipefail
 export PYTHONPATH={shlex.quote(JOB_PATH)} PYTHONNOUSERSITE=1
-export PESWEEP_CACHE={shlex.quote(KERNELS)}
+export PESWEEP_CACHE={shlex.quote(os.path.abspath(CACHE))}
 job() {{
     exec {shlex.quote(PYTHON)} -m pesweep.pipeline "${{@:2}}" --log "$1" \\
         --campaign {shlex.quote(campaign.config.name)} 2> "$1"

@@ -1,11 +1,13 @@
 """The commands that work on the results of campaigns."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 
 from pesweep.campaign.status import status_lines, survey
 from pesweep.errors import PesweepError
+from pesweep.files import PACKAGE
 from pesweep.pipeline import upgrades
 from pesweep.pipeline.campaign import Campaign
 from pesweep.pipeline.runner import run
@@ -30,6 +32,21 @@ def _keep(campaign: Campaign) -> Iterator[str]:
                 run("build_dataset", [system], campaign.config.name)
 
 
+def _check_same_code(library: Path, command: str) -> None:
+    """A folder from `pesweep init` has its own code, which alone can judge its results."""
+
+    def sources(package: Path) -> set[bytes]:
+        paths = set(package.rglob("*.py")) - set(package.glob("shipped/**/*.py"))
+        return {path.read_bytes() for path in paths}
+
+    own = library / "pesweep"
+    if own.is_dir() and sources(own) != sources(PACKAGE):
+        raise PesweepError(
+            f"These campaigns run the pesweep in {library}, which differs from this one. "
+            f"Put PYTHONPATH={shlex.quote(str(library))} before `pesweep {command}`."
+        )
+
+
 def run_on_campaigns(
     command: str, names: list[str], directory: Path, everything: bool = False, labels: bool = False
 ) -> None:
@@ -37,6 +54,8 @@ def run_on_campaigns(
     found = sorted(path.parent.name for path in directory.glob("results/*/config.yaml"))
     if not found:
         raise PesweepError(f"No campaign has run in {directory.resolve()}; see --directory.")
+    if command != "summary":
+        _check_same_code(directory / "workflow", command)
     here = Path.cwd()
     with chdir(directory):
         for campaign in map(Campaign.stored, names or found):

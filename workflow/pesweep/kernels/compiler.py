@@ -1,18 +1,15 @@
 """Compile kernels, and keep each variant on disk for every later job on the same kind of CPU."""
 
 import logging
-import os
 import time
 from collections.abc import Callable
 from functools import cache, wraps
-from pathlib import Path
 from typing import Any
 
 import llvmlite.binding
 import numba
-from platformdirs import user_cache_path
 
-from pesweep.fingerprint import code_fingerprint, fingerprint
+from pesweep.fingerprint import cache_folder, code_fingerprint, fingerprint
 from pesweep.kernels.tiles import cpu_features
 from pesweep.locks import locked_if_possible
 
@@ -55,8 +52,7 @@ def _variant(function: Callable[..., Any], signature: tuple[Any, ...]) -> Any:
     key = fingerprint(
         code_fingerprint(function.__module__), numba.__version__, cpu_features(), str(signature)
     )
-    root = Path(os.environ.get("PESWEEP_CACHE") or user_cache_path("pesweep"))
-    folder = root / cpu / f"{function.__name__}-{key}"
+    folder = cache_folder() / cpu / f"{function.__name__}-{key}"
     folder.mkdir(parents=True, exist_ok=True)
     usual_folder = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(folder)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 from pesweep.campaign.decisions import Choice
@@ -32,27 +33,33 @@ def record_code(campaign: Campaign) -> None:
     write_json(_code_path(campaign), {"modules": _earlier_code(campaign) | today})
 
 
-def _why(campaign: Campaign, task: Task) -> str:
-    code = parts_of(task.stored_fingerprint())[1]
+def _changes(campaign: Campaign, code: str) -> str:
+    """What has become of the `code` with this hash, in words. It is empty if nothing has."""
     if code == FIRST_RELEASE:
         return f"pesweep {FIRST_RELEASE} made them"
-    earlier, today = _earlier_code(campaign).get(code), module_hashes(*task.roots)
+    earlier = _earlier_code(campaign).get(code)
     if earlier is None:
         return "other code made them"
-    changed = sorted(name for name in earlier | today if earlier.get(name) != today.get(name))
+    today = module_hashes(*earlier)
+    changed = sorted(name for name in earlier if earlier[name] != today[name])
     names = ", ".join(changed[:NAMED_MODULES])
     if len(changed) > NAMED_MODULES:
         names += f" and {len(changed) - NAMED_MODULES} more modules"
-    return f"the code has changed in {names}"
+    return f"the code has changed in {names}" if changed else ""
 
 
-def _outdated(campaign: Campaign) -> dict[str, list[Task]]:
-    """The results that other code made and that await a decision, in the groups of `status`."""
-    groups = {
-        name: [task for task in group if task.state() == "outdated"]
-        for name, group in campaign.tasks().items()
-    }
-    return {name: group for name, group in groups.items() if group}
+def _outdated(campaign: Campaign) -> dict[str, dict[Task, str]]:
+    """The results that await a decision, each with the reason, in the groups of `status`."""
+    changes = cache(partial(_changes, campaign))
+    groups: dict[str, dict[Task, str]] = {}
+    for name, group in campaign.tasks().items():
+        for task in group:
+            if task.state() != "outdated":
+                continue
+            # A setting such as `engine` also chooses other code, but the user asked for that.
+            if reason := changes(parts_of(task.stored_fingerprint())[1]):
+                groups.setdefault(name, {})[task] = reason
+    return groups
 
 
 def question(earlier: Campaign, today: Campaign, command: str = "pesweep") -> str | None:
@@ -67,7 +74,8 @@ def question(earlier: Campaign, today: Campaign, command: str = "pesweep") -> st
     if not outdated:
         return None
     lines = [f"Today's code would make these results of {earlier.folder} again:"]
-    lines += [f"  {len(x):,} {name}: {_why(earlier, x[0])}" for name, x in outdated.items()]
+    for name, reasons in outdated.items():
+        lines.append(f"  {len(reasons):,} {name}: {next(iter(reasons.values()))}")
     known = {(task.path, task.inputs) for group in earlier.tasks().values() for task in group}
     wanted = {(task.path, task.inputs) for group in today.tasks().values() for task in group}
     if others := len(wanted - known):
@@ -111,7 +119,7 @@ def decide(campaign: Campaign, choice: Choice, labels: Choice) -> Iterator[str]:
         choice: For its cells, fits and datasets.
         labels: For its batches of labels.
     """
-    groups = _outdated(campaign)
+    groups = {name: list(tasks) for name, tasks in _outdated(campaign).items()}
     batches = set()
     if campaign.config.surfaces:
         plan = campaign.surfaces
