@@ -84,8 +84,8 @@ if USES_CONDA:
     PYTHON = "python"
 # A calculator may come from an environment module, whose path Snakemake would drop under conda.
 # Other jobs do without it there, since its packages would hide those of their environment.
-USERS_PATH = [os.environ["PYTHONPATH"]] if os.environ.get("PYTHONPATH") else []
-CALCULATOR_PATH = os.pathsep.join([str(LIBRARY), *USERS_PATH])
+USERS_PATH = os.environ.get("PYTHONPATH")
+CALCULATOR_PATH = f"{LIBRARY}{os.pathsep}{USERS_PATH}" if USERS_PATH else str(LIBRARY)
 JOB_PATH = str(LIBRARY) if USES_CONDA else CALCULATOR_PATH
 # Rules run `job LOG NAME WILDCARD ...`: the function of that name in `pesweep/pipeline/jobs.py`.
 PREAMBLE = f"""set -euo pipefail

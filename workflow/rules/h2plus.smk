@@ -3,15 +3,6 @@
 h2plus = campaign.h2plus
 
 
-def audited_cells(wildcards):
-    """The inputs of the tables. Snakemake asks again once the audit is chosen."""
-    if not workflow.remote_exec and not steps.choose_audit().settled():
-        checkpoints.choose_audit.get()
-    if len(tickets) == 1:  # by then the first is spent
-        tickets.append(f"{tickets[0]}_audit")
-    return unless_done(lambda _: steps.tabulate_h2plus())(wildcards)
-
-
 rule train_bundle:
     input:
         needs=unless_done(lambda w: steps.train_bundle(w.name)),

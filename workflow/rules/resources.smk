@@ -38,6 +38,14 @@ def memory(need):
     return lambda wildcards, attempt: need(wildcards).megabytes(attempt)
 
 
+def fit_of(wildcards):
+    """The fit that a job's wildcards name."""
+    try:
+        return campaign.surfaces.fit_named(wildcards.system, wildcards.name)
+    except PesweepError as error:
+        sys.exit(str(error))
+
+
 def progress_of(job):
     """The files that show how far a job has got, if it is one that can go on from there."""
     rule_steps = {

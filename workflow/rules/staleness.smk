@@ -11,16 +11,6 @@ RUN = uuid.uuid4().hex
 tickets = [str(TICKETS / RUN)]  # the last is the one to hand out
 
 
-rule start:
-    output:
-        ticket=touch(f"{TICKETS}/{{run}}"),
-    log:
-        f"{TICKETS}/{{run}}.log",
-    wildcard_constraints:
-        run=r"\w+",
-    localrule: True
-
-
 def remove_tickets():
     for path in TICKETS.glob(f"{RUN}*"):
         path.unlink()
@@ -60,3 +50,12 @@ def unless_done(step_of, inputs_of=lambda step: [tickets[-1], *step.waiting_for(
 def receipt_unless_done(step_of):
     """The input of a rule that stands for a result, so that a user can ask for it by its file."""
     return unless_done(step_of, lambda step: step.outputs)
+
+
+def audited_cells(wildcards):
+    """The inputs of the tables. Snakemake asks again once the audit is chosen."""
+    if not workflow.remote_exec and not steps.choose_audit().settled():
+        checkpoints.choose_audit.get()
+    if len(tickets) == 1:  # by then the first is spent
+        tickets.append(f"{tickets[0]}_audit")
+    return unless_done(lambda _: steps.tabulate_h2plus())(wildcards)

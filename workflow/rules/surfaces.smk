@@ -1,11 +1,6 @@
 # Surfaces: one job a fit, then scores, checks, tables and figures.
 
 
-def fit_of(wildcards):
-    """The fit that a job's wildcards name."""
-    return surfaces.fit_named(wildcards.system, wildcards.name)
-
-
 rule train_fit:
     input:
         needs=unless_done(lambda w: steps.train_fit(w.system, w.name)),
