@@ -10,6 +10,7 @@ import json
 import multiprocessing
 import shutil
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 # Imported once here, so that each fork has only the library to import.
@@ -52,13 +53,20 @@ def outcome(library):
     return results, sorted(files[name] for name in unhashed)
 
 
-def in_a_fork(library):
-    with multiprocessing.get_context("fork").Pool(1) as pool:
-        return pool.apply(outcome, [library])
+def outcome_or_nothing(library):
+    try:
+        return outcome(library)
+    except Exception:  # a job that fails serves no result
+        return {}, []
+
+
+def in_a_fork(function, library):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        return pool.submit(function, library).result()
 
 
 def main(library):
-    original, modules = in_a_fork(library)
+    original, modules = in_a_fork(outcome, library)
     mutants = {}
     for path in map(Path, modules):
         text = path.read_text()
@@ -66,10 +74,7 @@ def main(library):
         if edited == ast.unparse(ast.parse(text)):
             continue
         path.write_text(edited)
-        try:
-            mutants[str(path)] = in_a_fork(library)[0]
-        except Exception:  # a job that fails serves no result
-            mutants[str(path)] = {}
+        mutants[str(path)] = in_a_fork(outcome_or_nothing, library)[0]
         path.write_text(text)
     print(json.dumps({"original": original, "mutants": mutants}))
 
