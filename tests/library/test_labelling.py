@@ -9,7 +9,7 @@ from ase.calculators.morse import MorsePotential
 from pesweep.campaign.surfaces.label_job import label_batch
 from pesweep.campaign.surfaces.plan import SurfacesPlan
 from pesweep.data.dataset import Dataset
-from pesweep.learning import labelling
+from pesweep.learning import calculators
 from pesweep.studies.schnet.config import SurfacesConfig
 from pesweep.training.checkpoints import Checkpoints, StoppedError
 
@@ -38,7 +38,7 @@ def labelled(folder):
 
 def test_a_stopped_batch_goes_on_with_the_next_point(tmp_path, monkeypatch):
     calculator = StoppedOnce()
-    monkeypatch.setattr(labelling, "calculator_of", lambda _: calculator)
+    monkeypatch.setattr(calculators, "resolve_name", lambda _: lambda **_: calculator)
     with pytest.raises(StoppedError):
         labelled(tmp_path / "stopped")
     resumed = labelled(tmp_path / "stopped")

@@ -15,6 +15,7 @@ __all__ = [
     "fit",
     "init",
     "inspect",
+    "learn",
     "load",
     "predict",
 ]
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from pesweep.commands.fit_report import FailedFitWarning
     from pesweep.commands.init import init
     from pesweep.commands.inspect import inspect
+    from pesweep.commands.learn import learn
     from pesweep.commands.predict import predict
     from pesweep.errors import PesweepError
     from pesweep.exporting.calculator import OutsideRangeWarning
@@ -41,6 +43,7 @@ _MODULES = {
     "fit": "commands.fit",
     "init": "commands.init",
     "inspect": "commands.inspect",
+    "learn": "commands.learn",
     "load": "exporting.surface",
     "predict": "commands.predict",
 }

@@ -84,7 +84,7 @@ def frequencies(potential: Checkable, positions: Floats) -> Floats:
     rotations = [np.cross(axis, centred).ravel() for axis in np.eye(3)]
     rigid = np.array(translations + rotations) * root_masses
     internal = null_space(rigid, rcond=1e-3) / root_masses[:, None]
-    squares = np.linalg.eigvalsh(internal.T @ _hessian(potential, positions.ravel()) @ internal)
+    squares = np.linalg.eigvalsh(internal.T @ hessian(potential, positions.ravel()) @ internal)
     return CM * np.sign(squares) * np.sqrt(abs(squares))
 
 
@@ -125,7 +125,7 @@ def _converge(potential: Checkable, start: Floats, downhill: bool) -> Floats | N
     found = least_squares(
         lambda x: _energy_and_gradient(potential, x)[1],
         flat,
-        lambda x: _hessian(potential, x),
+        lambda x: hessian(potential, x),
         method="lm",  # the others divide by the zero curvature of a translation
         x_scale=1.0,
         xtol=1e-12,
@@ -143,8 +143,8 @@ def _energy_and_gradient(potential: Checkable, flat: Floats) -> tuple[Floats, Fl
     return energies.reshape(flat.shape[:-1]), -forces.reshape(flat.shape)
 
 
-def _hessian(potential: Checkable, flat: Floats) -> Floats:
-    """By central differences of the gradient, made symmetric."""
+def hessian(potential: Checkable, flat: Floats) -> Floats:
+    """In eV/bohr², at coordinates in one row, by central differences of the gradient."""
     steps = FINITE_STEP_BOHR * np.eye(len(flat))
     _, gradients = _energy_and_gradient(potential, flat + np.array([steps, -steps]))
     differences = (gradients[0] - gradients[1]) / (2 * FINITE_STEP_BOHR)

@@ -15,8 +15,6 @@ INTERRUPTED = 130  # the shell's status for Ctrl-C
 
 def _with_settings(options: dict[str, Any]) -> dict[str, Any]:
     """Each `--set KEY=VALUE` as a keyword argument. A dot leads into a group: adam.beta1=0.8."""
-    import yaml
-
     for key, text in options.pop("set", ()):
         *groups, name = key.removeprefix("protocol.").split(".")
         place = options
@@ -24,11 +22,18 @@ def _with_settings(options: dict[str, Any]) -> dict[str, Any]:
             place = place.setdefault(group, {})
         if not isinstance(place, dict) or name in place:
             raise PesweepError(f"--set {key}: that is given twice")
-        try:
-            place[name] = yaml.safe_load(text)
-        except yaml.YAMLError:
-            raise PesweepError(f"--set {key}: cannot read the value {text!r}") from None
+        place[name] = _value(f"--set {key}", text)
     return options
+
+
+def _value(option: str, text: str) -> Any:
+    """A number, a list or a word, as YAML reads it."""
+    import yaml
+
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        raise PesweepError(f"{option}: cannot read the value {text!r}") from None
 
 
 def _run(command: str, options: dict[str, Any]) -> bool:
@@ -41,6 +46,10 @@ def _run(command: str, options: dict[str, Any]) -> bool:
     as_json = options.pop("json", False)
     if command == "fit":
         options = _with_settings(options | {"verbose": True})
+    if command == "learn":
+        given = options.pop("argument", ())
+        arguments = {key: _value(f"--argument {key}", text) for key, text in given}
+        options |= {"arguments": arguments, "verbose": True}
     if command == "check":
         options.setdefault("out", options["model"].with_name(f"{options['model'].stem}_check"))
     result = getattr(pesweep, command)(**options)
@@ -59,7 +68,7 @@ def _run(command: str, options: dict[str, Any]) -> bool:
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command that `arguments` name, by default those of the process, and exit."""
     options = vars(parser().parse_args(arguments))
-    if options["command"] != "fit":  # which talks to its workers through pipes
+    if options["command"] not in ("fit", "learn"):  # which talk to their workers through pipes
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # end quietly when piped into `head`
     try:
         sys.exit(0 if _run(options.pop("command"), options) else 1)

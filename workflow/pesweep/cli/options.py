@@ -117,6 +117,39 @@ def _add_data_commands(commands: Any) -> None:
     add_reading_options(command)
 
 
+def _add_learning_commands(commands: Any) -> None:
+    command = _command(
+        commands,
+        "learn",
+        "build a surface from a starting geometry, with an ASE calculator",
+        "In rounds, it explores its own fit, labels the most doubtful frames, and fits again. If "
+        "it is stopped, the same command goes on from there. The exit status is 1 if the last "
+        "model has a hole.",
+        "start.xyz --calculator tblite.ase:TBLite --ceiling 2.5 --points 1000 --out surface.npz",
+        "complex.xyz --calculator mine:orca --argument basis=def2-SVP --charge -1 --ceiling 1.5 "
+        "--out sn2.npz",
+    )
+    add = command.add_argument
+    add("file", type=Path, nargs="+", metavar="FILE", help="starting geometries, or labelled data")
+    add("--out", type=Path, required=True, metavar="MODEL", help="the model file to write")
+    add("--calculator", required=True, metavar="MODULE:NAME", help="it may be in this folder")
+    add(
+        "--argument",
+        type=_setting,
+        action="append",
+        metavar="KEY=VALUE",
+        help="an argument of the calculator; it may be repeated",
+    )
+    add("--ceiling", type=float, required=True, metavar="EV", help="above the lowest energy found")
+    add("--points", type=int, metavar="N", help="the most calculations to run (default: 1000)")
+    add("--error", type=float, metavar="MEV", help="the energy RMSE to stop at (default: 1)")
+    add("--no-forces", dest="forces", action="store_false", help="the calculator has no forces")
+    add("--cores", type=int, metavar="N", help="for the fits' speed alone (default: all)")
+    add("--seed", type=int, metavar="N", help="of the exploration and the fits (default: 0)")
+    _add_force(command)
+    add_geometry_options(command)
+
+
 def _add_model_commands(commands: Any) -> None:
     command = _command(
         commands,
@@ -209,6 +242,8 @@ def parser() -> ArgumentParser:
     )
     result.add_argument("--version", action="version", version=__version__)
     commands = result.add_subparsers(required=True, dest="command", metavar="COMMAND")
-    for add in (_add_data_commands, _add_model_commands, _add_campaign_commands):
-        add(commands)
+    _add_data_commands(commands)
+    _add_learning_commands(commands)
+    _add_model_commands(commands)
+    _add_campaign_commands(commands)
     return result

@@ -1,11 +1,11 @@
-"""Where to draw geometries, and what labels them."""
+"""Where to draw geometries, and how far to go in learning a surface."""
 
-import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from pesweep.data.reading.options import Atoms, atomic_numbers
+from pesweep.learning.calculators import Calculation
 from pesweep.settings import Count, Index, NonNegative, Nullable, Positive, Strict
 
 
@@ -13,12 +13,6 @@ def _ordered(span: tuple[float, float]) -> tuple[float, float]:
     if span[0] >= span[1]:
         raise ValueError("should be [shortest, longest]")
     return span
-
-
-def _importable(name: str) -> str:
-    if not re.fullmatch(r"\w+([.:]\w+)+", name):
-        raise ValueError("should be a module and a name in it, such as ase.calculators.emt:EMT")
-    return name
 
 
 Degrees = Annotated[NonNegative, Field(le=180)]
@@ -54,14 +48,11 @@ def check_regions(regions: tuple[Region, ...], atoms: int) -> None:
             )
 
 
-class Sampling(Strict):
+class Sampling(Calculation):
     """Sobol points in bonds and angles, and the ASE calculator that labels them."""
 
     regions: Regions
     atoms: Atoms
-    calculator: Annotated[str, AfterValidator(_importable)]
-    arguments: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies it)
-    forces: bool = True
     bonded_to: tuple[Index, ...] = ()  # for each atom after the first; atom 0 if not given
     shortest_bohr: Positive = 0.9
     ceiling_ev: Annotated[Positive | None, Nullable] = None  # above the lowest energy
@@ -79,3 +70,19 @@ class Sampling(Strict):
         if not earlier or len(self.bonded_to) not in (0, len(self.numbers) - 1):
             raise ValueError("bonded_to: should name an earlier atom for each atom after the first")
         return self
+
+
+class Goal(Strict):
+    """When active learning stops.
+
+    Attributes:
+        ceiling: How far above the lowest energy the surface is wanted, in eV.
+        points: The most calculations to run.
+        error: The energy RMSE on a fresh batch that is good enough, in meV.
+        seed: Of the exploration and the fits.
+    """
+
+    ceiling: Annotated[Positive, Field(le=50)]
+    points: Annotated[Count, Field(ge=50, le=100_000)] = 1000
+    error: Positive = 1.0
+    seed: Index = 0

@@ -19,12 +19,12 @@ def label_batch(system: Sampling, batch: int, path: Path, checkpoints: Checkpoin
     record, saved = checkpoints.latest() or ({"done": 0}, {})
     for key, values in saved.items():
         np.copyto(labels[key], values)
-    calculator = labelling.calculator_of(system)
+    labeller = labelling.labeller_of(system)
     # Programs leave files under fixed names, so each batch works in a folder of its own.
     folder = path.with_suffix("")
     folder.mkdir(parents=True, exist_ok=True)
     with checkpoints.watching_signals(), chdir(folder):
-        for done in labelling.label(system, calculator, points, record["done"]):
+        for done in labelling.label(system, labeller, points, record["done"]):
             if checkpoints.due():
                 checkpoints.save(done, {"done": done}, labels)
     points.save(path, fingerprint=checkpoints.fingerprint)
