@@ -19,13 +19,13 @@ from pesweep.studies.schnet.plan import PaperPlan
 
 NETWORK = {"model": "pipnn", "optimizer": "lm", "layers": 6, "iterations": 5}
 FLAKY = """
-from ase.calculators.calculator import CalculationFailed
+from ase.io import ParseError
 from ase.calculators.morse import MorsePotential
 
 class Flaky(MorsePotential):
     def calculate(self, atoms, *rest):
         if atoms.get_distance(0, 1) > 1.55:
-            raise CalculationFailed("no convergence")
+            raise ParseError("no convergence")
         super().calculate(atoms, *rest)
 """
 

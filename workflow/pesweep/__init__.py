@@ -18,6 +18,7 @@ __all__ = [
     "learn",
     "load",
     "predict",
+    "propose",
 ]
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from pesweep.commands.inspect import inspect
     from pesweep.commands.learn import learn
     from pesweep.commands.predict import predict
+    from pesweep.commands.propose import propose
     from pesweep.errors import PesweepError
     from pesweep.exporting.calculator import OutsideRangeWarning
     from pesweep.exporting.surface import load
@@ -46,6 +48,7 @@ _MODULES = {
     "learn": "commands.learn",
     "load": "exporting.surface",
     "predict": "commands.predict",
+    "propose": "commands.propose",
 }
 
 

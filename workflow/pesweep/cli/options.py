@@ -143,11 +143,28 @@ def _add_learning_commands(commands: Any) -> None:
     add("--ceiling", type=float, required=True, metavar="EV", help="above the lowest energy found")
     add("--points", type=int, metavar="N", help="the most calculations to run (default: 1000)")
     add("--error", type=float, metavar="MEV", help="the energy RMSE to stop at (default: 1)")
-    add("--no-forces", dest="forces", action="store_false", help="the calculator has no forces")
     add("--cores", type=int, metavar="N", help="for the fits' speed alone (default: all)")
     add("--seed", type=int, metavar="N", help="of the exploration and the fits (default: 0)")
     _add_force(command)
-    add_geometry_options(command)
+    add_reading_options(command, ceiling=False)
+
+    command = _command(
+        commands,
+        "propose",
+        "write the next geometries to compute, for a program that ASE cannot drive",
+        "They are chosen as `learn` chooses them. Without a model, they lie around the given ones.",
+        "start.xyz --ceiling 2.5 --points 40 --out first.extxyz",
+        "points.extxyz --model surface.npz --ceiling 2.5 --out next.extxyz",
+    )
+    add = command.add_argument
+    add("file", type=Path, nargs="+", metavar="FILE", help="starting geometries, or labelled data")
+    add("--out", type=Path, required=True, metavar="FILE", help=".extxyz, .xyz or .npz")
+    add("--model", type=Path, metavar="MODEL", help="a fit of those data, to explore")
+    add("--ceiling", type=float, required=True, metavar="EV", help="above the lowest energy")
+    add("--points", type=int, metavar="N", help="how many to propose (default: 100)")
+    add("--seed", type=int, metavar="N", help="of the exploration (default: 0)")
+    _add_force(command)
+    add_reading_options(command, ceiling=False)
 
 
 def _add_model_commands(commands: Any) -> None:

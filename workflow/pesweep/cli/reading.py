@@ -28,8 +28,8 @@ def add_geometry_options(command: Any) -> Any:
     return add
 
 
-def add_reading_options(command: Any) -> None:
-    """Add an option to a command's parser for each field of `Reading`."""
+def add_reading_options(command: Any, ceiling: bool = True) -> None:
+    """Add an option to a command's parser for each field of `Reading`, perhaps but `ceiling`."""
     add = add_geometry_options(command)
     add("--energy-unit", metavar="UNIT", help=", ".join(ENERGY_UNITS))
     add("--force-unit", metavar="UNIT", help="if not the energy's over the length's: hartree/bohr")
@@ -37,13 +37,14 @@ def add_reading_options(command: Any) -> None:
     add("--forces-key", metavar="KEY", help="likewise for the forces")
     add("--forces", action=BooleanOptionalAction, help="insist on forces, or ignore them")
     add("--gradients", action="store_true", help="the force columns hold gradients")
-    add(
-        "--ceiling",
-        dest="ceiling_ev",
-        type=float,
-        metavar="EV",
-        help="drop frames that lie more than this many eV above the lowest",
-    )
+    if ceiling:
+        add(
+            "--ceiling",
+            dest="ceiling_ev",
+            type=float,
+            metavar="EV",
+            help="drop frames that lie more than this many eV above the lowest",
+        )
     add(
         "--drop",
         type=whole_numbers,

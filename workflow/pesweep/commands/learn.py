@@ -15,12 +15,11 @@ from tqdm import tqdm
 
 from pesweep.commands.learn_report import LearnReport, progress_line, progress_plot
 from pesweep.commands.paths import Name, Names, paths_of
+from pesweep.commands.starts import read_starts
 from pesweep.data.audit.report import audit
-from pesweep.data.dataset import Dataset, ElectronicState, Floats
-from pesweep.data.reading.geometries import read_geometries
+from pesweep.data.dataset import Dataset
 from pesweep.data.reading.labelled import read_labelled
 from pesweep.data.reading.options import Reading, reading_from
-from pesweep.data.symmetry import matching_order
 from pesweep.data.writing import write_frames
 from pesweep.errors import PesweepError
 from pesweep.files import atomic, read_json, write_json
@@ -32,8 +31,6 @@ from pesweep.learning.settings import Goal
 from pesweep.outputs import claim
 from pesweep.settings import Count, plain_errors
 from pesweep.units import ANGSTROM_PER_BOHR
-
-MAX_ATOMS = 30
 
 
 def learn(
@@ -119,7 +116,7 @@ def _importing_from_here() -> Iterator[None]:
 def _learning_of(
     paths: list[Path], reading: Reading, calculation: Calculation, goal: Goal, folder: Path
 ) -> Learning:
-    numbers, starts, state = _read_starts(paths, reading)
+    numbers, starts, state = read_starts(paths, reading)
     if state.contradicts(calculation.stated()):
         raise PesweepError(
             f"{paths[0]} and the options give {state}, but the calculator's arguments give "
@@ -131,26 +128,6 @@ def _learning_of(
         given = _read_given(paths, reading, calculation.forces)
         numbers = given.numbers
     return Learning(folder, goal, numbers, state, calculation.forces, starts, given)
-
-
-def _read_starts(
-    paths: list[Path], reading: Reading
-) -> tuple[tuple[int, ...], Floats, ElectronicState]:
-    """The atoms of the first frame, every frame in that order, and the state that they share."""
-    files = {path: read_geometries(path, reading) for path in paths}
-    numbers = tuple(files[paths[0]].numbers[0].tolist())
-    if not 2 <= len(numbers) <= MAX_ATOMS:
-        raise PesweepError(f"{paths[0]} has {len(numbers)} atoms, and should have 2 to {MAX_ATOMS}")
-    starts, state = [], ElectronicState()
-    for path, read in files.items():
-        if sorted(read.numbers[0]) != sorted(numbers):
-            raise PesweepError(f"{path} has other atoms than {paths[0]}")
-        if read.state.contradicts(state):
-            raise PesweepError(f"{path} has {read.state}, but an earlier file has {state}")
-        state = state.completed_by(read.state)
-        order = matching_order(read.numbers, numbers)
-        starts.append(np.take_along_axis(read.positions, order[..., None], 1))
-    return numbers, np.concatenate(starts), state
 
 
 def _read_given(paths: list[Path], reading: Reading, forces: bool) -> Dataset:
@@ -178,7 +155,8 @@ def _check_same_surface(learning: Learning, calculation: Calculation) -> None:
         earlier = read_json(path)["surface"]
         if others := [key for key in surface if earlier[key] != surface[key]]:
             raise PesweepError(
-                f"{learning.folder} holds labels that were made with another {' and '.join(others)}. "
+                f"{learning.folder} holds the labels of another run. The two differ in: "
+                f"{', '.join(others)}. "
                 "Choose another --out, or give the options of that run to go on with it."
             )
         return

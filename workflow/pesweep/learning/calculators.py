@@ -30,7 +30,7 @@ def _importable(name: str) -> str:
 
 
 class Calculation(Strict):
-    """The `calculator` as module:name, the `arguments` to call it with, and if it gives `forces`."""
+    """The `calculator` as module:name, its `arguments`, and whether it gives `forces`."""
 
     calculator: Annotated[str, AfterValidator(_importable)]
     arguments: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies it)

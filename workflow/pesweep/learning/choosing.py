@@ -6,6 +6,8 @@ from math import ceil
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from pesweep.checks.effort import MIN_EFFORT, usual_effort
+from pesweep.checks.holes import Holes, holes_met, search
 from pesweep.checks.monitor import Monitor
 from pesweep.checks.stationary import Stationary, find_stationary_points
 from pesweep.data.dataset import Dataset, Floats
@@ -26,6 +28,7 @@ SHARES = {
     "collision": 0.25,
     "dynamics": 1.0,
 }
+SEARCH_SHARE = 0.3  # of a check's walkers
 MAX_CANDIDATES = 1500  # of each source
 DECAY_BOHR = 3.0  # shapes are compared in exp(-r / this), so that far fragments are all alike
 MIN_GAP = 1e-4  # in those terms: anything nearer to a known frame would repeat it
@@ -39,6 +42,20 @@ class Batch:
     reasons: list[str]
 
 
+def first_batch(starts: Floats, count: int, ceiling_ev: float, rng: np.random.Generator) -> Batch:
+    """The `starts`, (frames, atoms, 3) in bohr, and enough frames around them to make `count`."""
+    around = exploring.shaken(starts, max(0, count - len(starts)), ceiling_ev, rng)
+    reasons = ["start"] * len(starts) + ["shaken"] * len(around)
+    return Batch(np.concatenate([starts, around]), reasons)
+
+
+def quick_holes(potential: FittedPotential, rng: np.random.Generator) -> Holes:
+    """Those that a shorter search than the check's finds."""
+    monitor = Monitor(potential, max(MIN_EFFORT, SEARCH_SHARE * usual_effort(potential)))
+    search(monitor, rng)
+    return holes_met(monitor)
+
+
 def choose(
     potential: FittedPotential,
     data: Dataset,
@@ -46,7 +63,6 @@ def choose(
     holes: Floats,
     ceiling_ev: float,
     count: int,
-    effort: float,
     rng: np.random.Generator,
 ) -> Batch:
     """Explore a potential, and pick up to `count` frames.
@@ -58,10 +74,9 @@ def choose(
         holes: The bottoms of the potential's holes, likewise.
         ceiling_ev: How far above the lowest energy the surface is wanted.
         count: The size of the batch.
-        effort: The share of the walkers to run.
         rng: The source of random numbers.
     """
-    region = Region(potential, Monitor(potential, effort), data, ceiling_ev)
+    region = Region(potential, Monitor(potential, usual_effort(potential)), data, ceiling_ev)
     points = find_stationary_points(region.monitor, rng)
     points = [point for point in points if point.energy_ev < region.top_ev]
     known = _described(data.numbers, tried)

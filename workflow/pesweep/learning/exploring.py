@@ -68,7 +68,7 @@ def shaken(starts: Floats, count: int, ceiling_ev: float, rng: Generator) -> Flo
     """Frames around `starts`, mostly under the ceiling, for when there is no model yet."""
     frames = starts[np.arange(count) % len(starts)]
     energies = rng.uniform(0.02, 0.7, (count, 1, 1)) * ceiling_ev
-    spreads = np.sqrt(2 * energies / (STIFFNESS_EV_BOHR2 * frames[0].size))
+    spreads = np.sqrt(2 * energies / (STIFFNESS_EV_BOHR2 * starts[0].size))
     return frames + spreads * rng.normal(size=frames.shape)
 
 

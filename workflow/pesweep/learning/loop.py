@@ -12,9 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from pesweep.checks.effort import MIN_EFFORT, usual_effort
-from pesweep.checks.holes import holes_met, search
-from pesweep.checks.monitor import Monitor
+from pesweep.checks.effort import usual_effort
 from pesweep.checks.report import Check
 from pesweep.data.dataset import Dataset, ElectronicState, Floats, concatenate
 from pesweep.data.failed import failed_calculations
@@ -27,7 +25,7 @@ from pesweep.fitting.scores import summarise
 from pesweep.fitting.spec import FitSpec
 from pesweep.fitting.split import MIN_FRAMES
 from pesweep.fitting.start import Start
-from pesweep.learning.choosing import Batch, choose
+from pesweep.learning.choosing import Batch, choose, first_batch, quick_holes
 from pesweep.learning.exploring import shaken
 from pesweep.learning.rounds import Round
 from pesweep.learning.settings import Goal
@@ -39,9 +37,10 @@ GROWTH = 0.4  # a batch adds this share to the labels so far,
 MAX_BATCH_SHARE = 0.15  # but takes at most this share of the budget
 MIN_JUDGED = 10  # frames of a batch under the ceiling, for its error to count
 HELD_SHARE = 0.04  # for each of validation and test. The last fit trains on those too
-# A model is scaled to the frames that it first saw. It begins anew once there are so many times more.
+# A model is scaled to the frames that it first saw, so it begins anew with this many times more.
 OUTGROWN = 4
-ROUND_EFFORT = 0.3  # of a check's usual effort, for the hole search of a round that is not the last
+# With fewer frames than these, the recipe's PIP-NN would only be slower.
+SMALLER_PIP_NETWORKS = [(100, "10x10"), (400, "12x16x16")]
 SAME_LEVEL_EV = 0.01
 CHECKPOINT_SECONDS = 20
 
@@ -144,10 +143,8 @@ class Learning:
     def _first_batch(self) -> Batch:
         if self.given:  # one frame again, to see that the calculator gives the same surface
             return Batch(self.given.positions[[self.given.energies.argmin()]], ["given"])
-        more = min(MIN_BATCH, self.goal.points - len(self.starts))
-        around = shaken(self.starts, more, self.goal.ceiling, self._rng("shake"))
-        reasons = ["start"] * len(self.starts) + ["shaken"] * more
-        return Batch(np.concatenate([self.starts, around]), reasons)
+        size = len(self.starts) + MIN_BATCH
+        return first_batch(self.starts, size, self.goal.ceiling, self._rng("shake"))
 
     def _next_batch(self, rounds: list[Round], last: Summary) -> Batch:
         size = max(MIN_BATCH, int(min(GROWTH * last.frames, MAX_BATCH_SHARE * self.goal.points)))
@@ -157,8 +154,7 @@ class Learning:
         potential, data = FittedPotential.load(rounds[-1].model), self.data()
         tried = np.concatenate([data.positions, *(each.batch().positions for each in rounds)])
         holes, rng = rounds[-1].summary()[1], self._rng("explore")
-        effort = usual_effort(potential)
-        batch = choose(potential, data, tried, holes, self.goal.ceiling, size, effort, rng)
+        batch = choose(potential, data, tried, holes, self.goal.ceiling, size, rng)
         if batch.reasons:
             return batch
         around = shaken(data.positions[[data.energies.argmin()]], size, self.goal.ceiling, rng)
@@ -179,9 +175,7 @@ class Learning:
         if is_last:
             holes = Check.of(potential, effort=usual_effort(potential)).holes
         else:
-            monitor = Monitor(potential, max(MIN_EFFORT, ROUND_EFFORT * usual_effort(potential)))
-            search(monitor, self._rng("holes"))
-            holes = holes_met(monitor)
+            holes = quick_holes(potential, self._rng("holes"))
         summary = Summary(
             calls=calls,
             frames=len(data),
@@ -226,7 +220,10 @@ class Learning:
         if settings["optimizer"] == "soap":
             settings["iterations"] = max(1500, (50 if is_last else 10) * len(data))
         else:
-            settings["iterations"] = 300 if is_last else 50
+            settings["iterations"] = 400 if is_last else 60
+            smaller = [layers for frames, layers in SMALLER_PIP_NETWORKS if len(data) < frames]
+            if smaller and start is None:
+                settings["layers"] = smaller[0]
         return FitSpec.of(settings).normalised()
 
 

@@ -18,7 +18,8 @@ from pesweep.learning.choosing import Batch
 log = logging.getLogger(__name__)
 
 MAX_STARTS = 2  # a frame that ends the whole process so often counts as failed
-FIRST_FAILURES = 5  # if a round begins with so many, the fault is not in the frames
+# After so many failures in a row, the fault is not in the frames. The first frames are the mildest.
+MAX_FIRST_FAILURES, MAX_LATER_FAILURES = 5, 20
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Round:
         return self.folder / f"labels/{index}.json"
 
     def _outcome(self, index: int) -> dict[str, Any]:
-        """The `energy_ev` and forces of a frame, or its `failure`, or how often it has `started`."""
+        """A frame's `energy_ev` and forces, or its `failure`, or how often it has `started`."""
         path = self._label_path(index)
         return read_json(path) if path.is_file() else {"started": 0}
 
@@ -78,9 +79,12 @@ class Round:
         """Compute each frame that is left, and give its number once its outcome is on disk.
 
         Raises:
-            PesweepError: If the first few all fail. They are then left to be tried again.
+            PesweepError: If many fail in a row. Those are then left to be tried again.
         """
-        positions = self.batch().positions
+        batch = self.batch()
+        positions = batch.positions
+        is_first = not {"start", "given"}.isdisjoint(batch.reasons)
+        failures: dict[int, str] = {}  # since the last success
         for index in self.unlabelled():
             started = self._outcome(index)["started"]
             if started >= MAX_STARTS:
@@ -91,7 +95,13 @@ class Round:
             write_json(self._label_path(index), outcome)
             if "failure" in outcome:
                 log.warning("%s failed: %s", self._label_path(index), outcome["failure"])
-                self._stop_if_all_fail(labeller, index, len(positions))
+                if batch.reasons[index] != "hole":  # those are wild enough to fail by rights
+                    failures[index] = outcome["failure"]
+            else:
+                failures, is_first = {}, False
+            limit = MAX_FIRST_FAILURES if is_first else MAX_LATER_FAILURES
+            if len(failures) == min(limit, len(positions)):
+                self._give_up(labeller, failures)
             yield index
 
     def _calculated(
@@ -113,17 +123,13 @@ class Round:
                 scratch.rmdir()
         return {"energy_ev": energy, "forces_ev_bohr": None if forces is None else forces.tolist()}
 
-    def _stop_if_all_fail(self, labeller: Labeller, index: int, frames: int) -> None:
-        if index + 1 != min(FIRST_FAILURES, frames):
-            return
-        causes = [self._outcome(earlier).get("failure") for earlier in range(index + 1)]
-        if all(causes) and set(self.batch().reasons[: index + 1]) != {"hole"}:
-            for earlier in range(index + 1):
-                self._label_path(earlier).unlink()
-            raise PesweepError(
-                f"{labeller.calculation.calculator} failed on each of the first {len(causes)} "
-                f"frames of {self.folder}. The first cause was {causes[0]}"
-            )
+    def _give_up(self, labeller: Labeller, failures: dict[int, str]) -> None:
+        for index in failures:
+            self._label_path(index).unlink()
+        raise PesweepError(
+            f"{labeller.calculation.calculator} failed on {len(failures)} frames in a row. The "
+            f"first cause was {next(iter(failures.values()))}"
+        )
 
     def labelled(self, numbers: tuple[int, ...], forces: bool) -> Dataset:
         """Those of its frames that have labels."""

@@ -15,6 +15,7 @@ def _ordered(span: tuple[float, float]) -> tuple[float, float]:
     return span
 
 
+Ceiling = Annotated[Positive, Field(le=50)]  # in eV
 Degrees = Annotated[NonNegative, Field(le=180)]
 Span = Annotated[tuple[Positive, Positive], AfterValidator(_ordered)]
 
@@ -82,7 +83,7 @@ class Goal(Strict):
         seed: Of the exploration and the fits.
     """
 
-    ceiling: Annotated[Positive, Field(le=50)]
-    points: Annotated[Count, Field(ge=50, le=100_000)] = 1000
+    ceiling: Ceiling
+    points: Annotated[Count, Field(ge=50, le=20_000)] = 1000
     error: Positive = 1.0
     seed: Index = 0
