@@ -118,7 +118,7 @@ def test_labels_of_another_level_are_not_mixed_in(folder):
 
 
 def test_a_calculator_that_always_fails_stops_the_run_at_once(folder):
-    with pytest.raises(pesweep.PesweepError, match="ParseError: no convergence in call 1$"):
+    with pytest.raises(pesweep.PesweepError, match=r"ParseError: no convergence in call 1$"):
         pesweep.learn("start.xyz", "water.npz", arguments={"fail": 1}, **OPTIONS)
     assert len(calls(folder)) == 5
     assert not list(folder.glob("water_rounds/*/labels/*"))
