@@ -116,8 +116,7 @@ def collisions(region: Region, rng: Generator) -> Floats:
 def reactions(region: Region, rng: Generator) -> Floats:
     """Damped trajectories in which a steady force makes or breaks one bond.
 
-    This is the artificial force of Maeda and Morokuma. It crosses barriers that free dynamics
-    would take far too long to find.
+    They cross barriers that free dynamics would take far too long to find.
     """
     numbers, count = region.data.numbers, region.walkers
     positions = region.inside.positions[rng.integers(len(region.inside), size=count)]
