@@ -9,6 +9,7 @@ system needs gfortran, and the second tblite and the reference data.
 import csv
 import os
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -16,6 +17,8 @@ import ase.io
 import numpy as np
 from ase import Atoms
 from ase.calculators.calculator import Calculator
+from ase.optimize import BFGS
+from ase.vibrations import Vibrations
 
 import pesweep
 from pesweep.data.reading.labelled import read_labelled
@@ -56,6 +59,34 @@ def water_dimer(folder):
     return REFERENCE / "water_dimer/minimum.xyz", options, data, start.get_potential_energy() + 2
 
 
+def well_of(calculator):
+    """The dimer's binding energy De in meV, and its harmonic frequencies in cm⁻¹."""
+    bound = ase.io.read(REFERENCE / "water_dimer/minimum.xyz")
+    apart = bound.copy()
+    apart.positions[3:, 0] += 25
+    energies = []
+    for atoms in (apart, bound):
+        atoms.calc = calculator
+        BFGS(atoms, logfile=None).run(fmax=1e-4, steps=500)
+        energies.append(atoms.get_potential_energy())
+    with tempfile.TemporaryDirectory() as folder:
+        vibrations = Vibrations(bound, name=folder, delta=0.003)
+        vibrations.run()
+        return 1000 * (energies[0] - energies[1]), vibrations.get_frequencies().real[6:]
+
+
+def well_errors(system, surface):
+    if system != "water_dimer":
+        return {"de_error_mev": "", "worst_frequency_error_cm": ""}
+    from tblite.ase import TBLite
+
+    ours, theirs = well_of(surface.calculator()), well_of(TBLite(verbosity=0, accuracy=0.001))
+    return {
+        "de_error_mev": f"{ours[0] - theirs[0]:.2g}",
+        "worst_frequency_error_cm": f"{abs(ours[1] - theirs[1]).max():.2g}",
+    }
+
+
 def row(system, sampling, model, test, seconds):
     surface = pesweep.load(model)
     predicted = surface.predict(test.numbers, ANGSTROM_PER_BOHR * test.positions)
@@ -68,6 +99,7 @@ def row(system, sampling, model, test, seconds):
         "rmse_mev": f"{np.sqrt(np.mean(errors**2)):.3g}",
         "mae_mev": f"{abs(errors).mean():.3g}",
         "holes": len(pesweep.check(model, seed=1).holes.positions),
+        **well_errors(system, surface),
         "minutes": f"{seconds / 60:.1f}",
     }
 

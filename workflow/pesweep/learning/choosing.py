@@ -28,7 +28,7 @@ SHARES = {
     "collision": 0.25,
     "dynamics": 1.0,
 }
-SEARCH_SHARE = 0.3  # of a check's walkers
+SEARCH_SHARE = 0.3  # of a check's walkers, and of its starts for stationary points
 MAX_CANDIDATES = 1500  # of each source
 DECAY_BOHR = 3.0  # shapes are compared in exp(-r / this), so that far fragments are all alike
 MIN_GAP = 1e-4  # in those terms: anything nearer to a known frame would repeat it
@@ -77,7 +77,7 @@ def choose(
         rng: The source of random numbers.
     """
     region = Region(potential, Monitor(potential, usual_effort(potential)), data, ceiling_ev)
-    points = find_stationary_points(region.monitor, rng)
+    points = find_stationary_points(Monitor(potential, SEARCH_SHARE * region.monitor.effort), rng)
     points = [point for point in points if point.energy_ev < region.top_ev]
     known = _described(data.numbers, tried)
     positions, reasons = [], []

@@ -22,7 +22,7 @@ from pesweep.data.pairs import Pairs, Prediction, pair_atoms
 from pesweep.potentials.fitted import FittedPotential
 from pesweep.potentials.potential import uncertainty_in
 
-WALKERS = 400  # of each kind of trajectory, at full effort
+WALKERS = 280  # of each kind of trajectory, at full effort
 MIN_WALKERS = 24
 STEPS, STEPS_PER_SAMPLE = 160, 8
 HYDROGEN_STEP_FS = 0.4
