@@ -18,9 +18,7 @@ from pesweep.data.elements import symbols
 from pesweep.data.reading.labelled import read_labelled
 from pesweep.data.reading.options import Reading, reading_from
 from pesweep.errors import PesweepError
-from pesweep.fingerprint import code_fingerprint, fingerprint
 from pesweep.fitting import fit as fitting
-from pesweep.fitting.identity import code_roots, inputs_of
 from pesweep.fitting.prepare import prepare
 from pesweep.fitting.recipe import recipe
 from pesweep.fitting.scores import assess
@@ -29,10 +27,8 @@ from pesweep.fitting.split import max_held, split
 from pesweep.fitting.start import Start
 from pesweep.outputs import claim
 from pesweep.settings import Count, Positive, listed, plain_errors
-from pesweep.training.checkpoints import Checkpoints
 from pesweep.training.progress import Progress
 
-CHECKPOINT_SECONDS = 20
 HARMLESS = {"iterations", "minutes", "members"}  # to a linear model, which needs none of them
 
 
@@ -82,9 +78,7 @@ def fit(
     settings |= {key: value for key, value in options.items() if key not in Reading.model_fields}
     settings |= {"seed": seed, "refit": refit}
     reading = reading_from({k: x for k, x in options.items() if k in Reading.model_fields})
-    with plain_errors("cores"):
-        cores = cpu_count(only_physical_cores=True) if cores is None else cores
-        cores = TypeAdapter(Count).validate_python(cores)
+    cores = usable_cores(cores)
 
     earlier = None if start is None else Start.load(Path(start))
     if earlier and not reading.atoms:
@@ -103,11 +97,7 @@ def fit(
     with claim(outputs.all(), force, [*read.paths, *paths_of(test)]) as claimed:
         if verbose:
             print(report, flush=True)
-        start_hash = earlier.sha256 if earlier else None
-        atoms = len(data.numbers)
-        code = code_fingerprint(fitting.__name__, *code_roots(spec, atoms))
-        key = fingerprint(inputs_of(spec, atoms, data.digest(), start_hash), code)
-        checkpoints = Checkpoints(outputs.checkpoints, key, CHECKPOINT_SECONDS)
+        checkpoints = fitting.checkpoints_in(outputs.checkpoints, data, spec, earlier)
         progress = Progress("training" if verbose else "")
         result = fitting.fit(
             data, spec, checkpoints, start=earlier, cores=cores, began=began, progress=progress
@@ -127,6 +117,14 @@ def fit(
     if not fitted.passed and not verbose:
         warnings.warn(" ".join(fitted.problems), FailedFitWarning, stacklevel=2)
     return fitted
+
+
+def usable_cores(cores: int | None) -> int:
+    """The number that the user gave, once it is checked, or else that of the physical cores."""
+    if cores is None:
+        return cpu_count(only_physical_cores=True)
+    with plain_errors("cores"):
+        return TypeAdapter(Count).validate_python(cores)
 
 
 def spec_for(data: Dataset, settings: dict[str, Any], start: Start | None) -> FitSpec:

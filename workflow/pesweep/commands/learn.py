@@ -2,17 +2,16 @@
 
 import shutil
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from loky import cpu_count
-from pydantic import TypeAdapter
 from tqdm import tqdm
 
+from pesweep.commands.fit import usable_cores
 from pesweep.commands.learn_report import LearnReport, progress_line, progress_plot
 from pesweep.commands.paths import Name, Names, paths_of
 from pesweep.commands.starts import read_starts
@@ -29,7 +28,7 @@ from pesweep.learning.calculators import Calculation, Labeller
 from pesweep.learning.loop import Learning
 from pesweep.learning.settings import Goal
 from pesweep.outputs import claim
-from pesweep.settings import Count, plain_errors
+from pesweep.settings import plain_errors
 from pesweep.units import ANGSTROM_PER_BOHR
 
 
@@ -41,7 +40,7 @@ def learn(
     ceiling: float,
     points: int = 1000,
     error: float = 1.0,
-    arguments: Mapping[str, Any] | None = None,
+    arguments: dict[str, Any] | None = None,
     forces: bool = True,
     cores: int | None = None,
     seed: int = 0,
@@ -70,8 +69,7 @@ def learn(
     with plain_errors("these options"):
         goal = Goal(ceiling=ceiling, points=points, error=error, seed=seed)
         calculation = Calculation(calculator=calculator, arguments=arguments or {}, forces=forces)
-        cores = cpu_count(only_physical_cores=True) if cores is None else cores
-        cores = TypeAdapter(Count).validate_python(cores)
+    cores = usable_cores(cores)
     model, paths = Path(out), paths_of(file)
     folder = model.with_name(f"{model.stem}_rounds").absolute()
     learning = _learning_of(paths, reading_from(reading), calculation, goal, folder)

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from math import inf
+from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pesweep.data.dataset import Dataset, Floats
 from pesweep.errors import PesweepError
-from pesweep.fitting.identity import TORCH_ENGINES, engine_class, engine_name
+from pesweep.fingerprint import code_fingerprint, fingerprint
+from pesweep.fitting.identity import TORCH_ENGINES, code_roots, engine_class, engine_name, inputs_of
 from pesweep.fitting.limits import budget_of, refit_budget, scoring_seconds
 from pesweep.fitting.members import Members, train_members
 from pesweep.fitting.result import FitResult
@@ -33,6 +35,7 @@ from pesweep.training.progress import Progress
 from pesweep.training.validation import Validation
 from pesweep.training.work import max_frames
 
+CHECKPOINT_SECONDS = 20
 WEIGHTS, BATCHES = 1, 2  # the uses of random numbers
 MAX_WATCHED_FRAMES = 100  # SOAP keeps its last weights, so its validations only show its progress
 
@@ -102,6 +105,14 @@ def fit(
     iterations = [histories[n].step if n in histories else 0 for n in range(max(histories) + 1)]
     kept = list(histories.values())
     return FitResult(spec, data, frames, potential, scored, kept, iterations, continued)
+
+
+def checkpoints_in(folder: Path, data: Dataset, spec: FitSpec, start: Start | None) -> Checkpoints:
+    """Those of a fit outside a campaign, which only the same data, spec and code resume."""
+    atoms = len(data.numbers)
+    inputs = inputs_of(spec, atoms, data.digest(), start.sha256 if start else None)
+    key = fingerprint(inputs, code_fingerprint(__name__, *code_roots(spec, atoms)))
+    return Checkpoints(folder, key, CHECKPOINT_SECONDS)
 
 
 def untrained(spec: FitSpec, training: Dataset) -> Model:

@@ -80,7 +80,8 @@ def choose(
     points = find_stationary_points(Monitor(potential, SEARCH_SHARE * region.monitor.effort), rng)
     points = [point for point in points if point.energy_ev < region.top_ev]
     known = _described(data.numbers, tried)
-    positions, reasons = [], []
+    positions: list[Floats] = []
+    reasons: list[str] = []
     for reason, frames in _candidates(region, points, holes, rng).items():
         wanted = min(ceil(SHARES[reason] * count), count - len(reasons))
         frames = rng.permutation(frames)[:MAX_CANDIDATES]

@@ -17,9 +17,7 @@ from pesweep.checks.report import Check
 from pesweep.data.dataset import Dataset, ElectronicState, Floats, concatenate
 from pesweep.data.failed import failed_calculations
 from pesweep.errors import PesweepError
-from pesweep.fingerprint import code_fingerprint, fingerprint
 from pesweep.fitting import fit as fitting
-from pesweep.fitting.identity import code_roots, inputs_of
 from pesweep.fitting.recipe import recipe
 from pesweep.fitting.scores import summarise
 from pesweep.fitting.spec import FitSpec
@@ -30,7 +28,6 @@ from pesweep.learning.exploring import shaken
 from pesweep.learning.rounds import Round
 from pesweep.learning.settings import Goal
 from pesweep.potentials.fitted import FittedPotential
-from pesweep.training.checkpoints import Checkpoints
 
 MIN_BATCH = 30
 GROWTH = 0.4  # a batch adds this share to the labels so far,
@@ -42,7 +39,6 @@ OUTGROWN = 4
 # With fewer frames than these, the recipe's PIP-NN would only be slower.
 SMALLER_PIP_NETWORKS = [(100, "10x10"), (400, "12x16x16")]
 SAME_LEVEL_EV = 0.01
-CHECKPOINT_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -231,10 +227,7 @@ def _fitted(
     data: Dataset, spec: FitSpec, start: Start | None, into: Round, cores: int
 ) -> FittedPotential:
     """Fit, and store the model in its round."""
-    atoms = len(data.numbers)
-    inputs = inputs_of(spec, atoms, data.digest(), start.sha256 if start else None)
-    key = fingerprint(inputs, code_fingerprint(fitting.__name__, *code_roots(spec, atoms)))
-    checkpoints = Checkpoints(into.folder / "checkpoints", key, CHECKPOINT_SECONDS)
+    checkpoints = fitting.checkpoints_in(into.folder / "checkpoints", data, spec, start)
     result = fitting.fit(data, spec, checkpoints, start=start, cores=cores)
     result.save(into.model)
     checkpoints.discard_all()
