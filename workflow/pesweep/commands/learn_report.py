@@ -76,8 +76,10 @@ def progress_line(summary: Summary) -> str:
 def progress_plot(summaries: list[Summary], goal: Goal) -> Plot:
     """The error on each fresh batch, and each model's holes, against the calculations so far."""
     figure, (errors, holes) = panels(2, size=(3.8, 3.0), sharex=True)
-    judged = [summary for summary in summaries if summary.rmse_mev is not None]
-    errors.plot([x.calls for x in judged], [x.rmse_mev for x in judged], "o-", color=BLUE)
+    judged = [summary for summary in summaries if summary.rmse_mev]
+    values = [summary.rmse_mev or 0.0 for summary in judged]
+    errors.set_ylim(min([goal.error, *values]) / 1.5, max([goal.error, *values]) * 1.5)
+    errors.plot([x.calls for x in judged], values, "o-", color=BLUE)
     errors.axhline(goal.error, color=GREY, linestyle="--", label="wanted")
     errors.set(xlabel="calculations", ylabel="RMSE on the fresh batch (meV)", yscale="log")
     errors.legend()
